@@ -1,0 +1,198 @@
+"""The models that rlx is checked and measured on, with their sizes and seeded inputs."""
+
+import argparse
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Feed = dict[str, Array]
+Sizes = Mapping[str, int]
+
+GROUPS = ("cnn", "transformer")
+BERT_VOCABULARY = 30522
+GPT2_VOCABULARY = 50257
+GPT2_LAYERS, GPT2_HEADS, GPT2_HEAD_SIZE = 6, 12, 64
+
+
+def cache_names(prefix: str) -> list[str]:
+    return [f"{prefix}.{i}.{part}" for i in range(GPT2_LAYERS) for part in ("key", "value")]
+
+
+def image_inputs(rng: np.random.Generator, batch: int, height: int, width: int) -> Feed:
+    # Global pooling averages plain noise away, so there is noise at several scales.
+    image = np.zeros((batch, 3, height, width))
+    for block in (1, 8, 32, max(height, width)):
+        noise = rng.normal(0, 0.5, (batch, 3, height // block + 1, width // block + 1))
+        image += noise[:, :, np.arange(height) // block][..., np.arange(width) // block]
+    return {"input": np.ascontiguousarray(image, np.float32)}
+
+
+def padding_mask(batch: int, length: int, padding: int) -> Array:
+    """The last row ends in `padding` zeros, and each row before it in one fewer."""
+    tokens = length - padding + np.arange(batch)[::-1]
+    return (np.arange(length) < tokens[:, None]).astype(np.int64)
+
+
+def encoder_inputs(rng: np.random.Generator, batch: int, length: int, padding: int = 0) -> Feed:
+    mask = padding_mask(batch, length, padding)
+    return {
+        "input_ids": rng.integers(BERT_VOCABULARY, size=(batch, length)) * mask,
+        "attention_mask": mask,
+        "token_type_ids": rng.integers(2, size=(batch, length)) * mask,
+    }
+
+
+def decoder_inputs(
+    rng: np.random.Generator, batch: int, length: int, past: int, padding: int = 0
+) -> Feed:
+    # Batched generation pads on the left.
+    mask = padding_mask(batch, past + length, padding)[:, ::-1].copy()
+    feed: Feed = {
+        "input_ids": rng.integers(GPT2_VOCABULARY, size=(batch, length)),
+        "attention_mask": mask,
+        "position_ids": np.maximum(mask.cumsum(axis=1)[:, past:] - 1, 0),
+    }
+    for name in cache_names("past_key_values"):
+        feed[name] = rng.standard_normal((batch, GPT2_HEADS, past, GPT2_HEAD_SIZE), np.float32)
+    return feed
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    group: str
+    make_inputs: Callable[..., Feed]
+    timed_sizes: Sequence[Sizes]
+    other_sizes: Sequence[Sizes] = ()
+    trained: bool = False
+    # Another export of a listed network, which would count twice in a benchmark's mean.
+    variant: bool = False
+
+    @property
+    def sizes(self) -> list[Sizes]:
+        return [*self.timed_sizes, *self.other_sizes]
+
+    @property
+    def tolerance(self) -> float:
+        """The bound on `relative_error`. Untrained networks amplify rounding."""
+        return 1e-4 if self.trained else 1e-3
+
+    def path(self, folder: Path) -> Path:
+        return folder / f"{self.name}.onnx"
+
+    def inputs(self, sizes: Sizes, seed: int = 0) -> Feed:
+        return self.make_inputs(np.random.default_rng(seed), **sizes)
+
+
+def _image(batch: int = 1, height: int = 224, width: int = 224) -> Sizes:
+    return {"batch": batch, "height": height, "width": width}
+
+
+def _list_models() -> dict[str, Model]:
+    def vision(name: str, group: str = "cnn", **fields: Any) -> Model:
+        return Model(name, group, image_inputs, [_image()], **fields)
+
+    def encoder(name: str) -> Model:
+        others = [
+            {"batch": 1, "length": 1},
+            {"batch": 3, "length": 13, "padding": 5},
+            {"batch": 2, "length": 67, "padding": 30},
+        ]
+        timed = [{"batch": 1, "length": 128}]
+        return Model(name, "transformer", encoder_inputs, timed, others, trained=True)
+
+    def decoder(name: str) -> Model:
+        timed = [{"batch": 1, "length": 128, "past": 0}, {"batch": 1, "length": 1, "past": 127}]
+        others = [
+            {"batch": 1, "length": 1, "past": 0},
+            {"batch": 3, "length": 13, "past": 0, "padding": 4},
+            {"batch": 3, "length": 1, "past": 13, "padding": 4},
+            {"batch": 2, "length": 5, "past": 19, "padding": 3},
+        ]
+        return Model(name, "transformer", decoder_inputs, timed, others, trained=True)
+
+    batches = [_image(2), _image(3)]
+    resolutions = [_image(3, 97, 131), _image(2, 64, 160), _image(1, 1, 1)]
+    listed = [
+        vision("resnet18"),
+        vision("resnet50"),
+        vision("mobilenet_v2"),
+        vision("mobilenet_v3_large"),
+        vision("efficientnet_b0"),
+        vision("squeezenet1_1"),
+        vision("densenet121"),
+        vision("shufflenet_v2_x1_0"),
+        vision("resnet18_trained", trained=True, variant=True),
+        vision("resnet50_dynamic", other_sizes=resolutions, variant=True),
+        vision("shufflenet_v2_x1_0_dynamic", other_sizes=batches, variant=True),
+        vision("convnext_tiny", "transformer", other_sizes=batches),
+        vision("vit_small_patch16_224", "transformer", other_sizes=batches),
+        encoder("bert_base"),
+        encoder("minilm"),
+        decoder("distilgpt2"),
+    ]
+    models = {model.name: model for model in listed}
+    for name in (
+        "resnet18",
+        "mobilenet_v3_large",
+        "convnext_tiny",
+        "vit_small_patch16_224",
+        "bert_base",
+        "distilgpt2",
+    ):
+        models[f"{name}_dynamo"] = replace(models[name], name=f"{name}_dynamo", variant=True)
+    return models
+
+
+MODELS = _list_models()
+
+
+def add_names_argument(parser: argparse.ArgumentParser) -> None:
+    def known(name: str) -> str:
+        if name not in GROUPS and name not in MODELS:
+            choices = ", ".join([*GROUPS, *MODELS])
+            raise argparse.ArgumentTypeError(f"unknown model '{name}'; choose from {choices}")
+        return name
+
+    text = f"models, or the groups {' and '.join(GROUPS)} (default: both groups)"
+    parser.add_argument("names", nargs="*", type=known, metavar="NAME", help=text)
+
+
+def select(names: Sequence[str], variants: bool = True) -> list[Model]:
+    """The named models and groups. Without `variants`, a variant has to be named itself."""
+    names = names or GROUPS
+    return [
+        model
+        for model in MODELS.values()
+        if model.name in names or (model.group in names and (variants or not model.variant))
+    ]
+
+
+def describe(sizes: Sizes) -> str:
+    return " ".join(f"{name}={size}" for name, size in sizes.items())
+
+
+def relative_error(actual: Sequence[Array], expected: Sequence[Array]) -> float:
+    """The worst difference in any output, as a share of that output's largest expected value.
+
+    Raises ValueError if the outputs differ in number, type or shape, or are not finite.
+    """
+    if len(actual) != len(expected):
+        raise ValueError(f"expected {len(expected)} outputs, found {len(actual)}")
+    worst = 0.0
+    for index, (found, wanted) in enumerate(zip(actual, expected, strict=True)):
+        if (found.dtype, found.shape) != (wanted.dtype, wanted.shape):
+            raise ValueError(
+                f"output {index}: expected {wanted.dtype}{list(wanted.shape)}, "
+                f"found {found.dtype}{list(found.shape)}"
+            )
+        difference = float(np.abs(found - wanted).max())
+        if not np.isfinite(difference):
+            raise ValueError(f"output {index} holds NaN or infinity")
+        worst = max(worst, difference / float(np.abs(wanted).max()))
+    return worst

@@ -1,0 +1,50 @@
+add_compile_options(-Wall -Wextra -Wno-unused-parameter
+                    -Wno-missing-field-initializers)
+
+# What rlx's own sources need and its users do not.
+add_library(rlx_internal INTERFACE)
+target_include_directories(rlx_internal INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(rlx_internal SYSTEM INTERFACE
+  ${PROJECT_BINARY_DIR} ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+target_link_libraries(rlx_internal INTERFACE LLVM)
+
+# rlx_library(name SOURCES ... USES ...): one source folder's library. Its
+# include/ folder, if any, holds public headers.
+function(rlx_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_link_libraries(${name} PUBLIC ${ARG_USES} PRIVATE rlx_internal)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
+    target_include_directories(${name} PUBLIC include)
+  endif()
+endfunction()
+
+# For a target whose sources include MLIR's headers. Those take longer to parse
+# than our code takes to compile, so they are precompiled once.
+function(rlx_uses_mlir name)
+  target_link_libraries(${name} PRIVATE rlx_internal MLIR)
+  add_dependencies(${name} rlx_dialect_generated)
+  # The precompiled header is built as library code, even for a program.
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${name} PRIVATE -fPIC)
+  if(NOT name STREQUAL rlx_precompiled)
+    target_precompile_headers(${name} REUSE_FROM rlx_precompiled)
+  endif()
+endfunction()
+
+# rlx_tablegen(target input.td [output "flags"]...)
+function(rlx_tablegen target input)
+  set(outputs)
+  while(ARGN)
+    list(POP_FRONT ARGN name flags)
+    separate_arguments(flags)
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/${name})
+    add_custom_command(OUTPUT ${output}
+      COMMAND mlir-tblgen ${flags} -I ${PROJECT_SOURCE_DIR}
+              "-I$<JOIN:${MLIR_INCLUDE_DIRS},;-I>" --write-if-changed
+              ${CMAKE_CURRENT_SOURCE_DIR}/${input} -o ${output} -d ${output}.d
+      DEPENDS ${input} DEPFILE ${output}.d COMMAND_EXPAND_LISTS)
+    list(APPEND outputs ${output})
+  endwhile()
+  add_custom_target(${target} DEPENDS ${outputs})
+endfunction()

@@ -1,0 +1,38 @@
+rlx_tablegen(rlx_dialect_generated Ops.td
+  Dialect.h.inc -gen-dialect-decls
+  Dialect.cpp.inc -gen-dialect-defs
+  Attributes.h.inc "-gen-attrdef-decls -attrdefs-dialect=rlx"
+  Attributes.cpp.inc "-gen-attrdef-defs -attrdefs-dialect=rlx"
+  Ops.h.inc -gen-op-decls
+  Ops.cpp.inc -gen-op-defs)
+rlx_tablegen(rlx_interfaces_generated Base.td
+  Interfaces.h.inc -gen-op-interface-decls
+  Interfaces.cpp.inc -gen-op-interface-defs)
+add_dependencies(rlx_dialect_generated rlx_interfaces_generated)
+
+file(CONFIGURE OUTPUT Precompiled.cpp CONTENT "")
+add_library(rlx_precompiled OBJECT ${CMAKE_CURRENT_BINARY_DIR}/Precompiled.cpp)
+target_link_libraries(rlx_precompiled PRIVATE rlx_ir)
+rlx_uses_mlir(rlx_precompiled)
+target_precompile_headers(rlx_precompiled PRIVATE Ops.h
+  <mlir/IR/IRMapping.h> <mlir/IR/PatternMatch.h> <mlir/Pass/Pass.h>
+  <mlir/Pass/PassManager.h> <llvm/ADT/TypeSwitch.h>)
+
+rlx_library(rlx_dialect
+  SOURCES
+    Attributes.cpp
+    BaseOps.cpp
+    Builder.cpp
+    Conditions.cpp
+    Dialect.cpp
+    ElementwiseOps.cpp
+    Model.cpp
+    ModuleOps.cpp
+    TargetOps.cpp
+    Types.cpp
+    Weights.cpp
+  USES rlx_ir)
+rlx_uses_mlir(rlx_dialect)
+# The generated op definitions are bulky and cold.
+set_source_files_properties(Dialect.cpp PROPERTIES COMPILE_OPTIONS -O1)
+add_subdirectory(evaluator)

@@ -1,0 +1,183 @@
+#include "dialect/Model.h"
+#include "ir/Fail.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+
+namespace rlx {
+namespace {
+
+void checkPorts(mlir::func::FuncOp function) {
+  llvm::StringSet<> names;
+  for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
+    std::string name = inputName(function, index);
+    if (!isTensorType(type))
+      invalid("input \"{0}\" is not a tensor that names its dynamic sizes in "
+              "#rlx.dims",
+              name);
+    if (!names.insert(name).second)
+      invalid("two inputs are named \"{0}\"", name);
+    mlir::Attribute fallback = function.getArgAttr(index, defaultAttrName);
+    if (fallback &&
+        !(mlir::isa<mlir::DenseElementsAttr, mlir::DenseResourceElementsAttr>(
+              fallback) &&
+          mlir::cast<mlir::ElementsAttr>(fallback).getType() == type))
+      invalid("the default of input \"{0}\" does not have its type", name);
+  }
+}
+
+void checkSymbols(mlir::func::FuncOp function) {
+  std::set<std::string> bound;
+  for (mlir::Type type : function.getArgumentTypes())
+    for (const Dim &size : typeOf(type).shape)
+      if (std::optional<std::string> name = size.symbolName())
+        bound.insert(*name);
+  replaceDims(function, [&](const Dim &dim) {
+    for (const std::string &name : dim.symbols())
+      if (!bound.contains(name))
+        invalid("the symbol \"{0}\" is not the size of any input's axis", name);
+    return dim;
+  });
+}
+
+std::string nameOr(mlir::StringAttr name, const char *prefix, unsigned index) {
+  return name ? name.str() : prefix + std::to_string(index);
+}
+
+} // namespace
+
+std::unique_ptr<mlir::MLIRContext> makeContext() {
+  auto context = std::make_unique<mlir::MLIRContext>(
+      mlir::MLIRContext::Threading::DISABLED);
+  context->loadDialect<RlxDialect>();
+  context->printOpOnDiagnostic(false);
+  return context;
+}
+
+mlir::func::FuncOp modelFunction(mlir::ModuleOp module) {
+  auto &ops = module.getBody()->getOperations();
+  auto function = ops.size() == 1
+                      ? mlir::dyn_cast<mlir::func::FuncOp>(ops.front())
+                      : nullptr;
+  if (!function || !function.getBody().hasOneBlock())
+    invalid("a model is a module that holds one function, of one block");
+  mlir::Operation *foreign = nullptr;
+  function.getBody().walk([&](mlir::Operation *op) {
+    if (!mlir::isa_and_present<RlxDialect>(op->getDialect()) &&
+        !mlir::isa<mlir::func::ReturnOp>(op))
+      foreign = op;
+  });
+  if (foreign)
+    invalid("{0}: {1} is not an op of the rlx dialect",
+            describe(foreign->getLoc()), foreign->getName().getStringRef());
+  checkPorts(function);
+  checkSymbols(function);
+  return function;
+}
+
+std::string inputName(mlir::func::FuncOp function, unsigned index) {
+  return nameOr(
+      function.getArgAttrOfType<mlir::StringAttr>(index, nameAttrName),
+      "input_", index);
+}
+
+std::string outputName(mlir::func::FuncOp function, unsigned index) {
+  return nameOr(
+      function.getResultAttrOfType<mlir::StringAttr>(index, nameAttrName),
+      "output_", index);
+}
+
+std::string describe(mlir::Location location) {
+  if (auto node = location->findInstanceOf<mlir::NameLoc>())
+    return node.getName().str();
+  if (auto place = location->findInstanceOf<mlir::FileLineColLoc>())
+    return llvm::formatv("{0}:{1}:{2}", place.getFilename().getValue(),
+                         place.getLine(), place.getColumn());
+  return "";
+}
+
+void replaceDims(mlir::Operation *root,
+                 llvm::function_ref<Dim(const Dim &)> replace) {
+  mlir::MLIRContext *context = root->getContext();
+  auto replaceAll = [&](Shape dims) {
+    for (Dim &dim : dims)
+      dim = replace(dim);
+    return dims;
+  };
+  // The replacer calls back through MLIR, so an error waits until it is done.
+  std::exception_ptr failure;
+  auto guarded = [&](auto original, auto rebuild) {
+    decltype(original) result = original;
+    try {
+      result = rebuild();
+    } catch (const Error &) {
+      failure = failure ? failure : std::current_exception();
+    }
+    return std::pair(result, mlir::WalkResult::skip());
+  };
+  mlir::AttrTypeReplacer replacer;
+  replacer.addReplacement([&](DimsAttr dims) {
+    return guarded(mlir::Attribute(dims), [&] {
+      return DimsAttr::get(context, replaceAll(dims.getValue()));
+    });
+  });
+  replacer.addReplacement([&](WindowAttr attribute) {
+    return guarded(mlir::Attribute(attribute), [&] {
+      Window window = attribute.getValue();
+      window.padBefore = replaceAll(window.padBefore);
+      window.padAfter = replaceAll(window.padAfter);
+      return WindowAttr::get(context, window);
+    });
+  });
+  replacer.addReplacement([&](mlir::RankedTensorType tensor) {
+    return guarded(mlir::Type(tensor), [&] {
+      if (!tensor.getEncoding() || !isTensorType(tensor))
+        return tensor;
+      TensorType type = typeOf(tensor);
+      return toMlir(context, {type.dtype, replaceAll(type.shape)});
+    });
+  });
+  replacer.recursivelyReplaceElementsIn(root, /*replaceAttrs=*/true,
+                                        /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+  if (failure)
+    std::rethrow_exception(failure);
+}
+
+void throwOnFailure(mlir::MLIRContext &context, Error::Kind kind,
+                    llvm::function_ref<mlir::LogicalResult()> action) {
+  std::vector<std::string> messages;
+  mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic &found) {
+    if (found.getSeverity() != mlir::DiagnosticSeverity::Error)
+      return;
+    std::string place = describe(found.getLocation());
+    if (found.getLocation()->findInstanceOf<mlir::NameLoc>())
+      place = "node \"" + place + "\"";
+    messages.push_back(place.empty() ? found.str()
+                                     : place + ": " + found.str());
+    for (const mlir::DiagnosticArgument &argument : found.getMetadata())
+      kind = static_cast<Error::Kind>(argument.getAsUnsigned());
+  });
+  if (failed(action()))
+    throw Error(kind, llvm::join(messages, "\n"));
+}
+
+mlir::LogicalResult emitOnThrow(mlir::Location location,
+                                llvm::function_ref<void()> action) {
+  auto emit = [&](Error::Kind kind, const std::string &message) {
+    mlir::InFlightDiagnostic diagnostic = mlir::emitError(location, message);
+    diagnostic.getUnderlyingDiagnostic()->getMetadata().emplace_back(
+        static_cast<unsigned>(kind));
+    return mlir::failure();
+  };
+  try {
+    action();
+    return mlir::success();
+  } catch (const Error &error) {
+    return emit(error.kind(), error.what());
+  } catch (const std::bad_alloc &) {
+    return emit(Error::Kind::Unsupported, "out of memory");
+  }
+}
+
+} // namespace rlx

@@ -1,0 +1,52 @@
+// A model is a module with one function of one block. Its arguments and results
+// carry their names, and an argument may carry a default value.
+
+#ifndef RLX_DIALECT_MODEL_H
+#define RLX_DIALECT_MODEL_H
+
+#include "dialect/Ops.h"
+#include "rlx/Error.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+namespace rlx {
+
+/// On arguments and results: a string.
+constexpr llvm::StringLiteral nameAttrName = "rlx.name";
+/// On arguments: an elements attribute of the argument's type.
+constexpr llvm::StringLiteral defaultAttrName = "rlx.default";
+/// On the module: a dictionary of strings.
+constexpr llvm::StringLiteral metadataAttrName = "rlx.metadata";
+
+/// A single-threaded context with the rlx dialect loaded.
+std::unique_ptr<mlir::MLIRContext> makeContext();
+
+/// Throws unless `module` has the form above and holds only rlx ops, and each
+/// of its symbols is the size of some input's axis.
+mlir::func::FuncOp modelFunction(mlir::ModuleOp module);
+
+/// Without a name attribute these are "input_0", "output_0" and so on.
+std::string inputName(mlir::func::FuncOp function, unsigned index);
+std::string outputName(mlir::func::FuncOp function, unsigned index);
+
+/// The node name in a location, or else "file:line:column", or else "".
+std::string describe(mlir::Location location);
+
+/// Replaces each Dim in the types and attributes under `root`.
+void replaceDims(mlir::Operation *root,
+                 llvm::function_ref<Dim(const Dim &)> replace);
+
+/// Runs `action`. If that fails, throws the errors that it emitted in
+/// `context`, each with its place, as one Error of `kind`.
+void throwOnFailure(mlir::MLIRContext &context, Error::Kind kind,
+                    llvm::function_ref<mlir::LogicalResult()> action);
+
+/// Runs `action`, and emits an Error that it throws as a diagnostic, from which
+/// `throwOnFailure` recovers its kind. Code that MLIR calls wraps itself in
+/// this, as nothing may throw through MLIR's frames.
+mlir::LogicalResult emitOnThrow(mlir::Location location,
+                                llvm::function_ref<void()> action);
+
+} // namespace rlx
+
+#endif // RLX_DIALECT_MODEL_H

@@ -1,0 +1,214 @@
+#include "dialect/ShapeRules.h"
+
+namespace rlx {
+namespace {
+
+/// Keeps index arithmetic over a window far from overflow.
+constexpr int64_t maxWindowField = INT32_MAX;
+
+/// The parts of a window op's input, and where the window can stand on it.
+struct Sliding {
+  Sliding(mlir::Value input, const Window &window, bool channelsLast,
+          Conditions &conditions, bool ceilMode = false)
+      : channelsLast(channelsLast) {
+    Shape shape = shapeOf(input);
+    checkRank(shape, 3);
+    size_t rank = shape.size() - 2;
+    checkLength(window.kernel.size(), rank, "kernel sizes");
+    checkLength(window.strides.size(), rank, "strides");
+    checkLength(window.dilations.size(), rank, "dilations");
+    checkLength(window.padBefore.size(), rank, "paddings before");
+    checkLength(window.padAfter.size(), rank, "paddings after");
+    for (int64_t field : llvm::concat<const int64_t>(
+             window.kernel, window.strides, window.dilations))
+      if (field < 1 || field > maxWindowField)
+        invalid("kernel sizes, strides and dilations must be from 1 to {0}, "
+                "found {1}",
+                maxWindowField, field);
+    batch = shape[0];
+    channels = channelsLast ? shape.back() : shape[1];
+    Shape padded, spans;
+    for (size_t axis = 0; axis < rank; ++axis) {
+      const Dim &size = shape[axis + (channelsLast ? 1 : 2)];
+      for (const Dim &padding : {window.padBefore[axis], window.padAfter[axis]})
+        conditions.require({Relation::AtLeast, padding, 0,
+                            "the padding is negative", window.padBefore,
+                            window.padAfter});
+      padded.push_back(size + window.padBefore[axis] + window.padAfter[axis]);
+      spans.push_back(window.span(axis));
+      positions.push_back(window.positions(axis, size, ceilMode));
+    }
+    for (const Dim &count : positions)
+      conditions.require({Relation::AtLeast, count, 1,
+                          "the window does not fit in the padded input", spans,
+                          padded});
+  }
+
+  Shape output(const Dim &outputChannels) const {
+    Shape shape = positions;
+    shape.insert(channelsLast ? shape.end() : shape.begin(), outputChannels);
+    shape.insert(shape.begin(), batch);
+    return shape;
+  }
+
+  bool channelsLast;
+  Dim batch, channels;
+  Shape positions;
+};
+
+Dim kernelSize(const Window &window) {
+  return product(Shape(window.kernel.begin(), window.kernel.end()));
+}
+
+Shape multiply(const Shape &lhs, const Shape &rhs, Conditions &conditions) {
+  checkRank(lhs, 2);
+  Shape shape = stretchTogether(lhs, rhs, 2);
+  conditions.require({Relation::Equal, lhs.back(), rhs.end()[-2],
+                      "the inner sizes differ", lhs, rhs});
+  shape.back() = rhs.back();
+  return shape;
+}
+
+ResultTypes alongAxis(mlir::Value input, int64_t axis) {
+  checkAxis(axis, shapeOf(input));
+  return {{commonDType(input, Accepts::Floats), shapeOf(input)}};
+}
+
+/// The [..., K, columns] matrix that `panels` holds.
+Shape unpacked(mlir::Value panels, const Dim &columns) {
+  Shape shape = shapeOf(panels);
+  checkRank(shape, 3);
+  if (shape.back().value() == 0 ||
+      shape.end()[-3] != ceilDiv(columns, shape.back()))
+    invalid("the panels {0} do not hold {1} columns", str(shape),
+            columns.str());
+  shape.erase(shape.end() - 3);
+  shape.back() = columns;
+  return shape;
+}
+
+} // namespace
+
+ResultTypes ReduceOp::inferTypes(Conditions &) {
+  Shape shape = shapeOf(getInput());
+  int64_t previous = -1;
+  for (int64_t axis : getAxes()) {
+    checkAxis(axis, shape);
+    if (std::exchange(previous, axis) >= axis)
+      invalid("the axes must ascend, but {0} does not", axis);
+    shape[axis] = 1;
+  }
+  return {{commonDType(getInput(), Accepts::Numbers), shape}};
+}
+
+void ReduceOp::transposeAttributes(llvm::ArrayRef<int64_t> axes) {
+  llvm::SmallVector<int64_t> moved;
+  for (int64_t axis : getAxes())
+    moved.push_back(positionOf(axis, axes));
+  llvm::sort(moved);
+  setAxes(moved);
+}
+
+ResultTypes SoftmaxOp::inferTypes(Conditions &) {
+  return alongAxis(getInput(), getAxis());
+}
+
+void SoftmaxOp::transposeAttributes(llvm::ArrayRef<int64_t> axes) {
+  setAxis(positionOf(getAxis(), axes));
+}
+
+ResultTypes LayerNormOp::inferTypes(Conditions &) {
+  return alongAxis(getInput(), getAxis());
+}
+
+void LayerNormOp::transposeAttributes(llvm::ArrayRef<int64_t> axes) {
+  setAxis(positionOf(getAxis(), axes));
+}
+
+ResultTypes RmsNormOp::inferTypes(Conditions &) {
+  return alongAxis(getInput(), getAxis());
+}
+
+void RmsNormOp::transposeAttributes(llvm::ArrayRef<int64_t> axes) {
+  setAxis(positionOf(getAxis(), axes));
+}
+
+ResultTypes MatmulOp::inferTypes(Conditions &conditions) {
+  return {{commonDType(getOperands(), Accepts::Numbers),
+           multiply(shapeOf(getLhs()), shapeOf(getRhs()), conditions)}};
+}
+
+ResultTypes PackedMatmulOp::inferTypes(Conditions &conditions) {
+  Shape stated = shapeOf(getResult());
+  checkRank(stated, 2);
+  return {{commonDType(getOperands(), Accepts::Numbers),
+           multiply(shapeOf(getLhs()), unpacked(getPanels(), stated.back()),
+                    conditions)}};
+}
+
+ResultTypes AttentionOp::inferTypes(Conditions &conditions) {
+  Shape key = shapeOf(getKey());
+  checkRank(key, 2);
+  std::swap(key.back(), key.end()[-2]);
+  Shape scores = multiply(shapeOf(getQuery()), key, conditions);
+  if (getBias()) {
+    Shape biased = stretchTogether(scores, shapeOf(getBias()));
+    if (!std::equal(scores.end() - 2, scores.end(), biased.end() - 2))
+      invalid("the bias {0} is larger than the scores {1}",
+              str(shapeOf(getBias())), str(scores));
+    scores = biased;
+  }
+  return {{commonDType(getOperands(), Accepts::Floats),
+           multiply(scores, shapeOf(getValue()), conditions)}};
+}
+
+ResultTypes ConvOp::inferTypes(Conditions &conditions) {
+  Window window = getWindow();
+  Shape input = shapeOf(getInput()), weights = shapeOf(getWeights());
+  checkSameRank(input, weights);
+  Sliding sliding(getInput(), window, getChannelsLast(), conditions);
+  if (getGroups() < 1)
+    invalid("expected at least 1 group, found {0}", getGroups());
+  Shape kernel(window.kernel.begin(), window.kernel.end());
+  if (Shape(weights.begin() + 2, weights.end()) != kernel)
+    invalid("the weights {0} do not have the kernel {1}", str(weights),
+            str(kernel));
+  std::string groups = std::to_string(getGroups());
+  conditions.require(
+      {Relation::Equal, sliding.channels, weights[1] * getGroups(),
+       "the channels of input and weights differ, in " + groups + " group(s)",
+       input, weights});
+  conditions.require({Relation::Equal, weights[0] % getGroups(), 0,
+                      "the outputs do not divide into " + groups + " groups",
+                      input, weights});
+  return {{commonDType(getOperands(), Accepts::Numbers),
+           sliding.output(weights[0])}};
+}
+
+ResultTypes DepthwiseConvOp::inferTypes(Conditions &conditions) {
+  Sliding sliding(getInput(), getWindow(), true, conditions);
+  Shape weights{kernelSize(getWindow()), sliding.channels};
+  if (unpacked(getPanels(), sliding.channels) != weights)
+    invalid("the panels {0} do not hold the weights {1}",
+            str(shapeOf(getPanels())), str(weights));
+  return {{commonDType(getOperands(), Accepts::Numbers),
+           sliding.output(sliding.channels)}};
+}
+
+ResultTypes PoolOp::inferTypes(Conditions &conditions) {
+  Sliding sliding(getInput(), getWindow(), getChannelsLast(), conditions,
+                  getCeilMode());
+  return {
+      {commonDType(getInput(), getKind() == PoolKind::Mean ? Accepts::Floats
+                                                           : Accepts::Numbers),
+       sliding.output(sliding.channels)}};
+}
+
+ResultTypes Im2colOp::inferTypes(Conditions &conditions) {
+  Sliding sliding(getInput(), getWindow(), getChannelsLast(), conditions);
+  return {{dtypeOf(getInput()),
+           {sliding.batch * product(sliding.positions),
+            sliding.channels * kernelSize(getWindow())}}};
+}
+
+} // namespace rlx

@@ -1,0 +1,4 @@
+include "dialect/BaseOps.td"
+include "dialect/ElementwiseOps.td"
+include "dialect/ModuleOps.td"
+include "dialect/TargetOps.td"

@@ -1,0 +1,56 @@
+// Ops that appear on the way from a portable graph to kernels.
+
+#ifndef RLX_TARGETOPS_TD
+#define RLX_TARGETOPS_TD
+
+include "dialect/Base.td"
+
+def Rlx_GuardOp : Rlx_Op<"guard", [MemoryEffects<[MemWrite]>]> {
+  let summary = "A relation between two sizes that the code relies on";
+  let description = "Guards are checked before any kernel runs.";
+  let arguments = (ins Rlx_RelationAttr:$relation, Rlx_DimsAttr:$sides,
+                       StrAttr:$subject, Rlx_DimsAttr:$lhs_shape,
+                       Rlx_DimsAttr:$rhs_shape);
+  let assemblyFormat = [{
+    $relation $sides $subject `in` $lhs_shape `and` $rhs_shape attr-dict
+  }];
+  let hasVerifier = 1;
+}
+
+def Rlx_PackOp : Rlx_TensorOp<"pack", "`width` $width", [Rlx_Indexing]> {
+  let summary = "[..., K, N] as panels [..., ceil(N / width), K, width]";
+  let description = "The last panel is filled up with zeros.";
+  let arguments = (ins Rlx_Tensor:$input, Rlx_Int:$width);
+}
+
+def Rlx_PackedMatmulOp : Rlx_TensorOp<"packed_matmul", ""> {
+  let summary = "A matmul whose right operand is packed";
+  let arguments = (ins Rlx_Tensor:$lhs, Rlx_Tensor:$panels);
+}
+
+def Rlx_DepthwiseConvOp : Rlx_TensorOp<"depthwise_conv", "qualified($window)"> {
+  let summary = "A channels-last conv of each channel with its own kernel";
+  let description = "The weights are the packed matrix [kernel positions, C].";
+  let arguments = (ins Rlx_Tensor:$input, Rlx_Tensor:$panels,
+                       Rlx_WindowAttr:$window);
+}
+
+def Rlx_KernelOp : Rlx_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock]> {
+  let summary = "Ops that run as one loop nest; only the results are stored";
+  let arguments = (ins Variadic<Rlx_Tensor>:$inputs);
+  let results = (outs Variadic<Rlx_Tensor>:$outputs);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $inputs attr-dict-with-keyword `:` functional-type(operands, results)
+    $region
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Rlx_YieldOp : Rlx_Op<"yield", [Pure, Terminator]> {
+  let summary = "The results of a region";
+  let arguments = (ins Variadic<Rlx_Tensor>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
+#endif // RLX_TARGETOPS_TD

@@ -1,0 +1,31 @@
+// The portable passes: their results are graphs that any CPU can take.
+
+#ifndef RLX_PASSES_PASSES_H
+#define RLX_PASSES_PASSES_H
+
+#include "mlir/Pass/PassManager.h"
+
+namespace rlx {
+
+std::unique_ptr<mlir::Pass> createFoldConstants();
+std::unique_ptr<mlir::Pass> createEliminateDeadCode();
+std::unique_ptr<mlir::Pass> createEliminateCommonSubexpressions();
+std::unique_ptr<mlir::Pass> createSimplify();
+std::unique_ptr<mlir::Pass> createFoldBatchNorm();
+
+/// A level, and the switches that override it.
+struct Optimizations {
+  unsigned level = 2;
+  std::optional<bool> foldConstants;
+  std::optional<bool> eliminateDeadCode;
+};
+
+void addPortablePasses(mlir::OpPassManager &manager,
+                       const Optimizations &optimizations);
+
+/// Registers the passes above, and their pipeline as `rlx-optimize`.
+void registerPortablePasses();
+
+} // namespace rlx
+
+#endif // RLX_PASSES_PASSES_H

@@ -1,0 +1,28 @@
+find_package(GTest REQUIRED CONFIG)
+
+# The files test/FOLDER/*Test.cpp make one program, FOLDER_tests.
+function(rlx_unit_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*Test.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE
+    ${ARGN} rlx_internal GTest::gmock GTest::gtest_main)
+  target_compile_definitions(${folder}_tests PRIVATE
+    RLX_DIGITS_DIR="${PROJECT_SOURCE_DIR}/examples/digits")
+  # Test bodies gain nothing from optimization, and build far faster without.
+  target_compile_options(${folder}_tests PRIVATE -O0)
+  add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
+endfunction()
+
+rlx_unit_tests(ir rlx_ir)
+rlx_unit_tests(runtime rlx_runtime)
+rlx_unit_tests(dialect rlx_dialect rlx_evaluator MLIR)
+rlx_unit_tests(frontend rlx_frontend rlx_evaluator MLIR)
+rlx_unit_tests(codegen rlx_api)
+rlx_unit_tests(api rlx_api)
+
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+find_program(RLX_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+add_test(NAME lit COMMAND ${RLX_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR})

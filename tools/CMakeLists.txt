@@ -1,0 +1,2 @@
+add_subdirectory(rlx-opt)
+add_subdirectory(rlx)

@@ -1,0 +1,56 @@
+# Set-up that the scripts in this folder share. Source it from bash.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
+build=$root/build
+venv=$build/venv
+
+# Installs those of the given Debian packages that are missing.
+install_packages() {
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -q
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qy --no-install-recommends "${missing[@]}"
+}
+
+# Installs the toolchain and configures build/, unless that was done before.
+configure_build() {
+  install_packages cmake ninja-build ccache clang-22 lld-22 libmlir-22-dev \
+    mlir-22-tools llvm-22-dev llvm-22-tools libonnx-dev libprotobuf-dev \
+    protobuf-compiler nlohmann-json3-dev libgtest-dev libgmock-dev libzstd-dev \
+    zlib1g-dev python3-venv python3-dev
+  [[ ! -f $build/build.ninja ]] || return 0
+  # ccache keeps users of a precompiled header only with this sloppiness, and
+  # only if the header records no time stamps.
+  local launcher='env;CCACHE_SLOPPINESS=pch_defines,time_macros;ccache'
+  cmake -S "$root" -B "$build" -G Ninja \
+    -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
+    -DCMAKE_{C,CXX}_COMPILER_LAUNCHER="$launcher" \
+    -DCMAKE_CXX_FLAGS='-Xclang -fno-pch-timestamp' \
+    -DCMAKE_{EXE,SHARED,MODULE}_LINKER_FLAGS=-fuse-ld=lld
+}
+
+# Builds the given targets. Ninja's default of two jobs more than there are CPUs
+# takes too much memory on a small machine.
+build_targets() {
+  configure_build
+  cmake --build "$build" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@"
+}
+
+# Brings build/venv up to date with requirements.txt.
+prepare_venv() {
+  install_packages python3-venv
+  local wanted=$root/utils/requirements.txt installed=$venv/requirements.txt
+  ! cmp -s "$wanted" "$installed" || return 0
+  [[ -x $venv/bin/pip ]] || /usr/bin/python3 -m venv "$venv"
+  "$venv/bin/python" -m pip install -q --disable-pip-version-check -r "$wanted"
+  cp "$wanted" "$installed"
+}

@@ -1,0 +1,56 @@
+#include "passes/ModelPass.h"
+#include "passes/Passes.h"
+
+#include "llvm/ADT/DenseSet.h"
+
+namespace rlx {
+namespace {
+
+using mlir::OperationEquivalence;
+
+/// Keys ops by what they compute, whatever node they came from.
+struct Computation : llvm::DenseMapInfo<mlir::Operation *> {
+  static unsigned getHashValue(mlir::Operation *op) {
+    return OperationEquivalence::computeHash(
+        op, OperationEquivalence::directHashValue,
+        OperationEquivalence::ignoreHashValue,
+        OperationEquivalence::IgnoreLocations);
+  }
+
+  static bool isEqual(mlir::Operation *a, mlir::Operation *b) {
+    auto isOp = [](mlir::Operation *key) {
+      return key != getEmptyKey() && key != getTombstoneKey();
+    };
+    return a == b || (isOp(a) && isOp(b) &&
+                      OperationEquivalence::isEquivalentTo(
+                          a, b, OperationEquivalence::IgnoreLocations));
+  }
+};
+
+struct EliminateCommonSubexpressions
+    : ModelPass<EliminateCommonSubexpressions> {
+  static constexpr llvm::StringLiteral name = "rlx-cse";
+  static constexpr llvm::StringLiteral description =
+      "Replaces each pure op that repeats an earlier one; leaves dead ops";
+
+  void run(mlir::func::FuncOp function) {
+    llvm::DenseSet<mlir::Operation *, Computation> seen;
+    for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {
+      if (op.use_empty() || !mlir::isMemoryEffectFree(&op))
+        continue;
+      auto [earlier, isNew] = seen.insert(&op);
+      if (!isNew) {
+        op.replaceAllUsesWith(*earlier);
+        op.erase();
+      }
+    }
+  }
+};
+
+} // namespace
+
+std::unique_ptr<mlir::Pass> createEliminateCommonSubexpressions() {
+  return std::make_unique<EliminateCommonSubexpressions>();
+}
+
+} // namespace rlx

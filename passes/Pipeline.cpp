@@ -1,0 +1,61 @@
+#include "passes/Passes.h"
+
+#include "mlir/Pass/PassRegistry.h"
+
+namespace rlx {
+namespace {
+
+struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
+  Option<unsigned> level{*this, "level",
+                         llvm::cl::desc("0: nothing, 1: DCE, 2 and up: all"),
+                         llvm::cl::init(Optimizations().level)};
+  Option<bool> fold{*this, "fold",
+                    llvm::cl::desc("Fold constants, whatever the level")};
+  Option<bool> dce{*this, "dce",
+                   llvm::cl::desc("Erase dead ops, whatever the level")};
+};
+
+std::optional<bool> ifGiven(const PipelineOptions::Option<bool> &option) {
+  return option.hasValue() ? std::optional(option.getValue()) : std::nullopt;
+}
+
+} // namespace
+
+void addPortablePasses(mlir::OpPassManager &manager,
+                       const Optimizations &optimizations) {
+  bool rewrite = optimizations.level >= 2;
+  bool fold = optimizations.foldConstants.value_or(rewrite);
+  bool dce = optimizations.eliminateDeadCode.value_or(optimizations.level >= 1);
+  auto addIf = [&](bool enabled, std::unique_ptr<mlir::Pass> (*create)()) {
+    if (enabled)
+      manager.addPass(create());
+  };
+
+  // Once is enough, as each later pass erases what it orphans.
+  addIf(dce, createEliminateDeadCode);
+  // Drops the expands of constants that folding would store in full, and lets
+  // folding compute a repeated weight only once.
+  addIf(rewrite, createSimplify);
+  addIf(rewrite, createEliminateCommonSubexpressions);
+  addIf(fold, createFoldConstants);
+  // Needs each scale and shift as one constant.
+  addIf(rewrite && fold, createFoldBatchNorm);
+  // Folded values may be literals now, or equal to each other.
+  addIf(rewrite && fold, createSimplify);
+  addIf(rewrite && fold, createEliminateCommonSubexpressions);
+}
+
+void registerPortablePasses() {
+  for (auto create : {createFoldConstants, createEliminateDeadCode,
+                      createEliminateCommonSubexpressions, createSimplify,
+                      createFoldBatchNorm})
+    mlir::registerPass(create);
+  mlir::PassPipelineRegistration<PipelineOptions>(
+      "rlx-optimize", "The portable passes of a level",
+      [](mlir::OpPassManager &manager, const PipelineOptions &options) {
+        addPortablePasses(manager, {options.level, ifGiven(options.fold),
+                                    ifGiven(options.dce)});
+      });
+}
+
+} // namespace rlx

@@ -1,0 +1,40 @@
+#include "passes/Rewriting.h"
+
+#include "dialect/Weights.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace rlx {
+
+void eraseIfUnused(mlir::Operation *op) {
+  llvm::SmallSetVector<mlir::Operation *, 8> candidates;
+  candidates.insert(op);
+  while (!candidates.empty()) {
+    mlir::Operation *candidate = candidates.pop_back_val();
+    if (!mlir::isOpTriviallyDead(candidate))
+      continue;
+    for (mlir::Value operand : candidate->getOperands())
+      if (mlir::Operation *producer = operand.getDefiningOp())
+        candidates.insert(producer);
+    candidate->erase();
+  }
+}
+
+void replaceAndErase(mlir::Operation *op, mlir::Value replacement) {
+  op->getResult(0).replaceAllUsesWith(replacement);
+  eraseIfUnused(op);
+}
+
+void WeightSweeper::noteReplaced(size_t bytes) {
+  constexpr size_t toleratedBytes = size_t{16} << 20;
+  pendingBytes += bytes;
+  if (pendingBytes > toleratedBytes)
+    sweep();
+}
+
+void WeightSweeper::sweep() {
+  releaseUnusedWeights(module);
+  pendingBytes = 0;
+}
+
+} // namespace rlx

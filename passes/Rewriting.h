@@ -1,0 +1,35 @@
+// Rewriting without upstream's greedy driver, which would also fold and delete
+// dead ops at levels that promise not to.
+
+#ifndef RLX_PASSES_REWRITING_H
+#define RLX_PASSES_REWRITING_H
+
+#include "dialect/Ops.h"
+
+namespace rlx {
+
+/// Erases `op` if it is pure and unused, and then the ops that only it kept
+/// alive. Those all come before `op`.
+void eraseIfUnused(mlir::Operation *op);
+
+/// Gives the uses of `op`'s one result to `replacement`, and erases as above.
+void replaceAndErase(mlir::Operation *op, mlir::Value replacement);
+
+/// Lets go of replaced weights while a pass runs. That takes a walk over the
+/// module, so it waits until enough bytes have been replaced.
+class WeightSweeper {
+public:
+  explicit WeightSweeper(mlir::func::FuncOp function)
+      : module(function->getParentOfType<mlir::ModuleOp>()) {}
+
+  void noteReplaced(size_t bytes);
+  void sweep();
+
+private:
+  mlir::ModuleOp module;
+  size_t pendingBytes = 0;
+};
+
+} // namespace rlx
+
+#endif // RLX_PASSES_REWRITING_H

@@ -1,0 +1,287 @@
+// Each rule returns what replaces its op's result, or null.
+
+#include "dialect/Builder.h"
+#include "passes/Constants.h"
+#include "passes/ModelPass.h"
+#include "passes/Passes.h"
+#include "passes/Rewriting.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <deque>
+
+namespace rlx {
+namespace {
+
+using enum Function;
+
+/// A copy of `op` that reads `operand` in place of its operand `index`.
+mlir::Operation *withOperand(mlir::Operation *op, unsigned index,
+                             mlir::Value operand) {
+  mlir::Operation *copy = mlir::OpBuilder(op).clone(*op);
+  copy->setOperand(index, operand);
+  return copy;
+}
+
+/// The function that gives `function(literal, x)` as `f(x, literal)`.
+std::optional<Function> commuted(Function function, Scalar literal) {
+  constexpr std::array<std::pair<Function, Function>, 2> mirrors = {
+      {{Greater, Lower}, {GreaterEqual, LowerEqual}}};
+  for (auto [a, b] : mirrors)
+    if (function == a || function == b)
+      return function == a ? b : a;
+  // Of 0.0 and -0.0, maximum and minimum return the first.
+  bool isFloatZero = literal == Scalar(0.0) || literal == Scalar(-0.0);
+  if (llvm::is_contained({Add, Mul, Equal, And, Or, Xor}, function) ||
+      (llvm::is_contained({Maximum, Minimum}, function) && !isFloatZero))
+    return function;
+  return std::nullopt;
+}
+
+mlir::Value useLiteralForm(ElementwiseOp op) {
+  mlir::Value lhs = op->getOperand(0), rhs = op->getOperand(1);
+  Shape shape = shapeOf(op->getResult(0));
+  Builder builder(op);
+  if (auto literal = uniformValue(rhs); literal && shapeOf(lhs) == shape)
+    return builder.apply(op.getFunction(), lhs, *literal);
+  std::optional<Scalar> literal = uniformValue(lhs);
+  if (!literal || shapeOf(rhs) != shape)
+    return {};
+  if (op.getFunction() == Div && *literal == Scalar(1.0))
+    return builder.apply(Recip, rhs);
+  if (auto function = commuted(op.getFunction(), *literal))
+    return builder.apply(*function, rhs, *literal);
+  return {};
+}
+
+mlir::Value simplifyLiteralForm(ElementwiseOp op, Scalar literal) {
+  mlir::Value x = op->getOperand(0);
+  Function function = op.getFunction();
+  Scalar number = literal.to(dtypeOf(x)).as<double>();
+  // Adding 0.0 would turn -0.0 into 0.0; adding -0.0 changes nothing.
+  Scalar addsNothing = isFloat(dtypeOf(x)) ? -0.0 : 0.0;
+  if ((llvm::is_contained({Mul, Div, Pow}, function) && number == 1.0) ||
+      (function == Add && number == addsNothing) ||
+      (function == Sub && number == 0.0))
+    return x;
+  if (function != Pow || (number != 2.0 && number != 3.0))
+    return {};
+  Builder builder(op);
+  mlir::Value square = builder.apply(Mul, {x, x});
+  return number == 2.0 ? square : builder.apply(Mul, {square, x});
+}
+
+/// Elementwise ops stretch axes of constant size 1 by themselves.
+mlir::Value skipExpand(ElementwiseOp op, mlir::OpOperand &operand) {
+  auto expand = operand.get().getDefiningOp<ExpandOp>();
+  if (!expand)
+    return {};
+  Shape from = shapeOf(expand.getInput()), to = shapeOf(expand);
+  for (size_t axis = 0; axis < to.size(); ++axis) {
+    auto keepsSize = [&](mlir::OpOperand &other) {
+      return &other != &operand && shapeOf(other.get())[axis] == to[axis];
+    };
+    if (from[axis] != to[axis] &&
+        (from[axis] != 1 || llvm::none_of(op->getOpOperands(), keepsSize)))
+      return {};
+  }
+  return withOperand(op, operand.getOperandNumber(), expand.getInput())
+      ->getResult(0);
+}
+
+mlir::Value simplify(ElementwiseOp op) {
+  if (std::optional<Scalar> literal = op.getLiteral())
+    return simplifyLiteralForm(op, *literal);
+  if (op.getFunction() == Cast)
+    return op->getOperand(0).getType() == op->getResult(0).getType()
+               ? op->getOperand(0)
+               : mlir::Value();
+  if (op->getNumOperands() == 2)
+    if (mlir::Value simpler = useLiteralForm(op))
+      return simpler;
+  for (mlir::OpOperand &operand : op->getOpOperands())
+    if (mlir::Value simpler = skipExpand(op, operand))
+      return simpler;
+  return {};
+}
+
+mlir::Value simplify(ReshapeOp op) {
+  if (auto inner = op.getInput().getDefiningOp<ReshapeOp>())
+    return Builder(op).reshape(inner.getInput(), shapeOf(op));
+  return op.getInput().getType() == op.getType() ? op.getInput()
+                                                 : mlir::Value();
+}
+
+mlir::Value simplify(PermuteOp op) {
+  if (auto inner = op.getInput().getDefiningOp<PermuteOp>()) {
+    auto axes = llvm::map_to_vector(
+        op.getAxes(), [&](int64_t axis) { return inner.getAxes()[axis]; });
+    return Builder(op).permute(inner.getInput(), axes);
+  }
+  return llvm::is_sorted(op.getAxes()) ? op.getInput() : mlir::Value();
+}
+
+mlir::Value simplify(ExpandOp op) {
+  return op.getInput().getType() == op.getType() ? op.getInput()
+                                                 : mlir::Value();
+}
+
+mlir::Value mergeSlices(SliceOp inner, SliceOp outer) {
+  Shape starts = inner.getStarts(), outerStarts = outer.getStarts();
+  std::vector<int64_t> steps = inner.getSteps().vec();
+  for (auto [axis, step] : llvm::enumerate(outer.getSteps())) {
+    starts[axis] = starts[axis] + outerStarts[axis] * steps[axis];
+    if (llvm::MulOverflow(steps[axis], step, steps[axis]))
+      return {};
+  }
+  return Builder(outer).makeAs<SliceOp>(typeOf(outer.getResult()),
+                                        inner.getInput(), starts, steps);
+}
+
+mlir::Value simplify(SliceOp op) {
+  mlir::Value input = op.getInput();
+  if (auto inner = input.getDefiningOp<SliceOp>())
+    return mergeSlices(inner, op);
+  if (!llvm::all_of(op.getSteps(), [](int64_t step) { return step == 1; }))
+    return {};
+  Shape starts = op.getStarts(), corner(starts.size(), 0);
+  if (starts == corner && input.getType() == op.getType())
+    return input;
+  if (auto cat = input.getDefiningOp<CatOp>()) {
+    // The cap keeps many slices of one wide cat linear.
+    for (mlir::Value part : cat.getParts().take_front(256)) {
+      if (starts == corner && part.getType() == op.getType())
+        return part;
+      Dim &start = corner[cat.getAxis()];
+      start = start + shapeOf(part)[cat.getAxis()];
+    }
+  }
+  return {};
+}
+
+mlir::Value simplify(CatOp op) {
+  auto parts = llvm::filter_to_vector(op.getParts(), [&](mlir::Value part) {
+    return shapeOf(part)[op.getAxis()] != 0;
+  });
+  if (parts.size() <= 1)
+    return parts.empty() ? op.getParts().front() : parts.front();
+  if (parts.size() == op.getParts().size())
+    return {};
+  return Builder(op).make<CatOp>(parts, op.getAxis());
+}
+
+mlir::Value simplify(PadOp op) {
+  Shape none(rankOf(op), 0);
+  return op.getBefore() == none && op.getAfter() == none ? op.getInput()
+                                                         : mlir::Value();
+}
+
+mlir::Value simplify(ConvOp op) {
+  auto pad = op.getInput().getDefiningOp<PadOp>();
+  if (!pad || pad.getMode() != PadMode::Constant ||
+      pad.getValue().to(dtypeOf(pad)).bits() != 0)
+    return {};
+  Window window = op.getWindow();
+  Shape before = pad.getBefore(), after = pad.getAfter();
+  size_t firstSpatial = op.getChannelsLast() ? 1 : 2;
+  for (size_t axis = 0; axis < window.rank(); ++axis) {
+    Dim low = std::exchange(before[firstSpatial + axis], 0);
+    Dim high = std::exchange(after[firstSpatial + axis], 0);
+    if (!low.isNonNegative() || !high.isNonNegative())
+      return {};
+    window.padBefore[axis] = window.padBefore[axis] + low;
+    window.padAfter[axis] = window.padAfter[axis] + high;
+  }
+  if (Shape none(before.size(), 0); before != none || after != none)
+    return {};
+  auto conv = llvm::cast<ConvOp>(withOperand(op, 0, pad.getInput()));
+  conv.setWindowAttr(WindowAttr::get(op.getContext(), window));
+  return Builder::infer(conv)->getResult(0);
+}
+
+mlir::Value applyRules(mlir::Operation *op) {
+  if (op->hasTrait<trait::View>() && op->getNumOperands() == 1)
+    if (std::optional<Scalar> uniform = uniformValue(op->getOperand(0)))
+      return Builder(op).full(typeOf(op->getResult(0)), *uniform);
+  return llvm::TypeSwitch<mlir::Operation *, mlir::Value>(op)
+      .Case<ElementwiseOp, ReshapeOp, PermuteOp, ExpandOp, SliceOp, CatOp,
+            PadOp, ConvOp>([](auto typed) { return simplify(typed); })
+      .Default(mlir::Value());
+}
+
+/// Replaces `op`, unless `replacement` spells a symbolic size differently,
+/// which the ops that read it might not accept. New ops lie between `previous`
+/// and `op`.
+bool commit(mlir::Operation *op, mlir::Value replacement,
+            mlir::Operation *previous) {
+  if (replacement && replacement.getType() == op->getResult(0).getType()) {
+    replaceAndErase(op, replacement);
+    return true;
+  }
+  while (op->getPrevNode() != previous)
+    op->getPrevNode()->erase();
+  return false;
+}
+
+/// Turns cat(a, b, c) into cat(cat(a, b), c) where cat(a, b) exists, so that a
+/// densely connected net appends to one buffer.
+void reuseEarlierCats(mlir::func::FuncOp function) {
+  // A trie of the lists of parts, with one root for each axis.
+  struct Prefix {
+    mlir::Value cat;
+    llvm::DenseMap<mlir::Value, Prefix *> longer;
+  };
+  std::deque<Prefix> prefixes(maxRank);
+  for (CatOp op : llvm::to_vector(function.getOps<CatOp>())) {
+    if (op->use_empty())
+      continue;
+    Prefix *prefix = &prefixes[op.getAxis()];
+    mlir::Value longest;
+    size_t covered = 0;
+    for (auto [index, part] : llvm::enumerate(op.getParts())) {
+      if (prefix->cat) {
+        longest = prefix->cat;
+        covered = index;
+      }
+      Prefix *&next = prefix->longer[part];
+      prefix = next = next ? next : &prefixes.emplace_back();
+    }
+    prefix->cat = op;
+    if (!longest)
+      continue;
+    llvm::SmallVector<mlir::Value> parts = {longest};
+    llvm::append_range(parts, op.getParts().drop_front(covered));
+    mlir::Operation *previous = op->getPrevNode();
+    mlir::Value shorter = Builder(op).make<CatOp>(parts, op.getAxis());
+    if (commit(op, shorter, previous))
+      prefix->cat = shorter;
+  }
+}
+
+struct Simplify : ModelPass<Simplify> {
+  static constexpr llvm::StringLiteral name = "rlx-simplify";
+  static constexpr llvm::StringLiteral description =
+      "Applies local rewrites that keep NaN, infinity and -0.0";
+
+  void run(mlir::func::FuncOp function) {
+    // Operands are already as simple as they get, so one sweep is enough.
+    for (mlir::Operation &next : llvm::make_early_inc_range(function.front())) {
+      for (mlir::Operation *op = &next; op && !op->use_empty();) {
+        mlir::Operation *previous = op->getPrevNode();
+        mlir::Value replacement = applyRules(op);
+        if (!commit(op, replacement, previous))
+          break;
+        op = replacement.getDefiningOp();
+      }
+    }
+    reuseEarlierCats(function);
+  }
+};
+
+} // namespace
+
+std::unique_ptr<mlir::Pass> createSimplify() {
+  return std::make_unique<Simplify>();
+}
+
+} // namespace rlx

@@ -1,0 +1,92 @@
+#include "api/Files.h"
+
+#include "ir/Fail.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/raw_ostream.h"
+
+namespace fs = std::filesystem;
+
+namespace rlx {
+namespace {
+
+std::error_code writeAndClose(int descriptor,
+                              llvm::ArrayRef<llvm::StringRef> parts) {
+  llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/false);
+  for (llvm::StringRef part : parts)
+    stream << part;
+  stream.flush();
+  std::error_code error = stream.error();
+  stream.clear_error();
+  std::error_code closing = llvm::sys::fs::closeFile(descriptor);
+  return error ? error : closing;
+}
+
+// llvm::writeToOutput would install signal handlers in the caller's process,
+// rename over devices, and abort on a full disk.
+std::error_code tryWrite(const fs::path &path,
+                         llvm::ArrayRef<llvm::StringRef> parts) {
+  std::error_code error;
+  int descriptor = -1;
+  if (fs::exists(path, error) && !fs::is_regular_file(path, error)) {
+    error = llvm::sys::fs::openFileForWrite(path.string(), descriptor);
+    return error ? error : writeAndClose(descriptor, parts);
+  }
+
+  // A symbolic link stays one; the file behind it is replaced.
+  fs::path target = fs::weakly_canonical(path, error);
+  if (error)
+    return error;
+  // Not createUniqueFile, which takes each % of the folder for a placeholder.
+  llvm::SmallString<32> name;
+  llvm::sys::fs::createUniquePath(".rlx-%%%%%%%%%%%%", name, false);
+  fs::path temporary = target.parent_path() / name.c_str();
+  error = llvm::sys::fs::openFileForWrite(temporary.string(), descriptor,
+                                          llvm::sys::fs::CD_CreateNew);
+  if (error)
+    return error;
+  error = writeAndClose(descriptor, parts);
+  if (!error)
+    fs::rename(temporary, target, error);
+  if (std::error_code ignored; error)
+    fs::remove(temporary, ignored);
+  return error;
+}
+
+} // namespace
+
+std::unique_ptr<llvm::MemoryBuffer> readFile(const fs::path &path) {
+  auto buffer = llvm::MemoryBuffer::getFile(path.string(), /*IsText=*/false,
+                                            /*RequiresNullTerminator=*/false);
+  if (!buffer)
+    invalid("cannot read '{0}': {1}", path.string(),
+            buffer.getError().message());
+  return std::move(*buffer);
+}
+
+void writeFile(const fs::path &path, llvm::ArrayRef<llvm::StringRef> parts) {
+  if (std::error_code error = tryWrite(path, parts))
+    invalid("cannot write '{0}': {1}", path.string(), error.message());
+}
+
+std::string extensionOf(const fs::path &path) {
+  return llvm::StringRef(path.extension().string()).lower();
+}
+
+void refuseForeignContent(llvm::StringRef bytes) {
+  static constexpr std::pair<llvm::StringLiteral, llvm::StringLiteral> kinds[] =
+      {{"version https://git-lfs",
+        "a Git LFS pointer; fetch the real file with `git lfs pull`"},
+       {"<!doctype html", "a web page; download the raw file"},
+       {"<html", "a web page; download the raw file"},
+       {"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint or a .npz; "
+                      "rlx reads ONNX models and .npy arrays"},
+       {"\x1f\x8b", "compressed with gzip; unpack it first"}};
+  if (bytes.empty())
+    invalid("the file is empty");
+  for (auto [start, kind] : kinds)
+    if (bytes.starts_with_insensitive(start))
+      invalid("the file is {0}", kind);
+}
+
+} // namespace rlx

@@ -1,0 +1,40 @@
+// Whole-file reads and writes whose errors name the file.
+
+#ifndef RLX_API_FILES_H
+#define RLX_API_FILES_H
+
+#include "rlx/Error.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <filesystem>
+
+namespace rlx {
+
+std::unique_ptr<llvm::MemoryBuffer> readFile(const std::filesystem::path &path);
+
+/// Replaces a file with the concatenated `parts`, whole or not at all.
+void writeFile(const std::filesystem::path &path,
+               llvm::ArrayRef<llvm::StringRef> parts);
+
+/// In lower case, with the dot.
+std::string extensionOf(const std::filesystem::path &path);
+
+/// Throws, saying what they are, if `bytes` are empty or of a kind that people
+/// mistake for a model or a tensor.
+void refuseForeignContent(llvm::StringRef bytes);
+
+/// Runs `action`, and puts the file's name before any Error that it throws.
+template <typename Action>
+auto namingFile(const std::string &name, Action action) {
+  try {
+    return action();
+  } catch (const Error &error) {
+    throw Error(error.kind(), name + ": " + error.what());
+  }
+}
+
+} // namespace rlx
+
+#endif // RLX_API_FILES_H

@@ -1,0 +1,22 @@
+// NumPy's .npy format, versions 1 to 3.
+
+#ifndef RLX_API_NPY_H
+#define RLX_API_NPY_H
+
+#include "rlx/Tensor.h"
+
+#include "llvm/ADT/StringRef.h"
+
+namespace rlx {
+
+constexpr llvm::StringLiteral npyMagic = "\x93NUMPY";
+
+/// Takes either byte order and either element order.
+Tensor parseNpy(llvm::StringRef bytes);
+
+/// What goes before the tensor's own bytes. Throws if NumPy lacks its type.
+std::string npyHeader(const Tensor &tensor);
+
+} // namespace rlx
+
+#endif // RLX_API_NPY_H

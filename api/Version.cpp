@@ -1,0 +1,3 @@
+#include "rlx/Version.h"
+
+std::string_view rlx::version() { return RLX_VERSION; }

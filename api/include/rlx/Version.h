@@ -1,0 +1,13 @@
+#ifndef RLX_VERSION_H
+#define RLX_VERSION_H
+
+#include <string_view>
+
+namespace rlx {
+
+/// Reads like "0.1.0".
+std::string_view version();
+
+} // namespace rlx
+
+#endif // RLX_VERSION_H

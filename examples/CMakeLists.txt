@@ -1,0 +1,13 @@
+# These see only the public headers, as any user's program does.
+add_executable(build-graph BuildGraph.cpp)
+target_link_libraries(build-graph PRIVATE rlx_api)
+add_test(NAME build-graph COMMAND build-graph)
+set_tests_properties(build-graph PROPERTIES
+  PASS_REGULAR_EXPRESSION "peaks: 0 0\\.5 3\\.5 4\\.5\n")
+
+add_executable(classify-digits ClassifyDigits.cpp)
+target_link_libraries(classify-digits PRIVATE rlx_api)
+add_test(NAME classify-digits
+  COMMAND classify-digits ${CMAKE_CURRENT_SOURCE_DIR}/digits)
+set_tests_properties(classify-digits PROPERTIES
+  PASS_REGULAR_EXPRESSION "\n(19|20) of 20 correct\ncompile time: .*latency: ")

@@ -1,0 +1,9 @@
+add_executable(rlx
+  Bench.cpp
+  Convert.cpp
+  Inputs.cpp
+  Inspect.cpp
+  Main.cpp
+  Options.cpp
+  Run.cpp)
+target_link_libraries(rlx PRIVATE rlx_api rlx_internal)

@@ -1,0 +1,32 @@
+#ifndef RLX_TOOLS_RLX_COMMAND_H
+#define RLX_TOOLS_RLX_COMMAND_H
+
+#include "llvm/Support/CommandLine.h"
+
+namespace rlx::cli {
+
+namespace cl = llvm::cl;
+
+/// A subcommand. Its options are its members, each made with `cl::sub(*this)`.
+class Command : public cl::SubCommand {
+public:
+  Command(llvm::StringRef name, llvm::StringRef description,
+          llvm::StringRef examples)
+      : SubCommand(name, description), examples(examples) {}
+  virtual ~Command() = default;
+
+  /// Prints to llvm::outs(), and throws on failure.
+  virtual void execute() = 0;
+
+  /// Lines for the end of --help.
+  const llvm::StringRef examples;
+};
+
+std::unique_ptr<Command> makeRun();
+std::unique_ptr<Command> makeBench();
+std::unique_ptr<Command> makeInspect();
+std::unique_ptr<Command> makeConvert();
+
+} // namespace rlx::cli
+
+#endif // RLX_TOOLS_RLX_COMMAND_H

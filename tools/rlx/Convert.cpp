@@ -1,0 +1,36 @@
+#include "tools/rlx/Options.h"
+
+namespace rlx::cli {
+namespace {
+
+class Convert : public Command {
+public:
+  Convert()
+      : Command("convert", "Print a model as IR text, optimized only if asked",
+                "  rlx convert model.onnx | rlx-opt --rlx-optimize\n"
+                "  rlx convert model.onnx -O2 --dim batch=1 -o model.mlir\n") {}
+
+  void execute() override {
+    Graph graph = pins.apply(model.load());
+    if (optimization.anyGiven())
+      optimize(graph, optimization.options());
+    if (output == "-")
+      llvm::outs() << graph.str();
+    else
+      saveGraph(graph, output.getValue());
+  }
+
+private:
+  ModelArgument model{*this};
+  PinFlags pins{*this};
+  OptimizeFlags optimization{*this, "0"};
+  cl::opt<std::string> output{"o", cl::value_desc("FILE"), cl::init("-"),
+                              cl::desc("Write here instead of standard output"),
+                              cl::sub(*this)};
+};
+
+} // namespace
+
+std::unique_ptr<Command> makeConvert() { return std::make_unique<Convert>(); }
+
+} // namespace rlx::cli

@@ -1,0 +1,129 @@
+#include "tools/rlx/Inputs.h"
+
+#include "ir/Fail.h"
+#include "rlx/TensorFile.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+
+#include <random>
+
+using llvm::StringRef;
+using llvm::sys::fs::exists;
+
+namespace rlx::cli {
+namespace {
+
+std::string describe(const std::vector<Port> &ports) {
+  std::vector<std::string> parts;
+  for (const Port &port : ports)
+    if (!port.hasDefault)
+      parts.push_back("'" + port.name + "' " + port.type.str());
+  return parts.empty() ? "no inputs" : llvm::join(parts, ", ");
+}
+
+/// The port that NAME=FILE names, or nothing for a bare FILE. Both parts may
+/// hold equals signs, so the reading whose file exists wins.
+std::optional<size_t> namedPort(StringRef argument,
+                                const std::vector<Port> &ports) {
+  std::optional<size_t> withoutFile;
+  for (auto [index, port] : llvm::enumerate(ports)) {
+    StringRef file = argument;
+    if (!file.consume_front(port.name + "="))
+      continue;
+    if (exists(file))
+      return index;
+    withoutFile = index;
+  }
+  if (exists(argument))
+    return std::nullopt;
+  if (auto [name, file] = argument.split('='); !withoutFile && !file.empty())
+    invalid("there is no input '{0}' and no file '{1}'; the model takes {2}",
+            name, argument, describe(ports));
+  return withoutFile;
+}
+
+std::vector<Tensor> readInputs(llvm::ArrayRef<std::string> arguments,
+                               const std::vector<Port> &ports) {
+  std::vector<Tensor> tensors(ports.size());
+  std::vector<std::string> unnamed;
+  for (const std::string &argument : arguments) {
+    std::optional<size_t> index = namedPort(argument, ports);
+    if (!index) {
+      unnamed.push_back(argument);
+      continue;
+    }
+    const std::string &name = ports[*index].name;
+    if (tensors[*index])
+      invalid("input '{0}' is given twice", name);
+    tensors[*index] = loadTensor(argument.substr(name.size() + 1));
+  }
+
+  auto next = unnamed.begin();
+  for (auto [port, tensor] : llvm::zip(ports, tensors)) {
+    if (tensor || port.hasDefault)
+      continue;
+    if (next == unnamed.end())
+      invalid("no file for input '{0}'; the model takes {1}", port.name,
+              describe(ports));
+    tensor = loadTensor(*next++);
+  }
+  if (next != unnamed.end())
+    invalid("no input is left for '{0}'; the model takes {1}", *next,
+            describe(ports));
+  return tensors;
+}
+
+int64_t withSymbolsOfOne(const Dim &dim) {
+  std::map<std::string, Dim> ones;
+  for (const std::string &symbol : dim.symbols())
+    ones[symbol] = 1;
+  return dim.substitute(ones).value();
+}
+
+/// Masks hide nothing, integers index even a table of two rows, and floats have
+/// a root and a logarithm.
+Tensor makeUp(const Port &port, std::mt19937 &random) {
+  std::vector<int64_t> shape(port.type.shape.size());
+  llvm::transform(port.type.shape, shape.begin(), withSymbolsOfOne);
+  Tensor tensor(port.type.dtype, shape);
+  bool isMask = tensor.dtype() == DType::Bool ||
+                StringRef(port.name).contains_insensitive("mask");
+  for (int64_t position = 0; position < tensor.size(); ++position) {
+    if (isMask)
+      tensor.set(position, 1);
+    else if (isFloat(tensor.dtype()))
+      tensor.set(position, static_cast<double>(random() % 4096 + 1) / 4096);
+    else
+      tensor.set(position, random() % 2);
+  }
+  return tensor;
+}
+
+std::vector<Tensor> makeUpInputs(const std::vector<Port> &ports) {
+  std::mt19937 random;
+  std::vector<Tensor> tensors(ports.size());
+  std::vector<Port> madeUp;
+  for (auto [port, tensor] : llvm::zip(ports, tensors)) {
+    if (port.hasDefault)
+      continue;
+    tensor = makeUp(port, random);
+    madeUp.push_back({port.name, tensor.type()});
+  }
+  if (!madeUp.empty())
+    llvm::errs() << "rlx: note: no input files; using seeded values for "
+                 << describe(madeUp) << "\n";
+  return tensors;
+}
+
+} // namespace
+
+InputArguments::InputArguments(Command &command)
+    : arguments(cl::Positional, cl::desc("[[NAME=]FILE...]"),
+                cl::sub(command)) {}
+
+std::vector<Tensor> InputArguments::load(const std::vector<Port> &ports) const {
+  return arguments.empty() ? makeUpInputs(ports) : readInputs(arguments, ports);
+}
+
+} // namespace rlx::cli

@@ -1,0 +1,72 @@
+#include "ir/Fail.h"
+#include "rlx/Version.h"
+#include "tools/rlx/Command.h"
+
+#include "llvm/Config/llvm-config.h"
+
+#include <csignal>
+
+namespace rlx::cli {
+namespace {
+
+void printVersion(llvm::raw_ostream &out) {
+  out << "rlx " << version() << " (LLVM " LLVM_VERSION_STRING ")\n";
+}
+
+/// Returns false if the parser has reported an error.
+bool dispatch(int argc, char **argv) {
+  // All that exists so far is LLVM's own.
+  for (auto &entry : cl::getRegisteredOptions())
+    if (entry.first != "help" && entry.first != "version")
+      entry.second->setHiddenFlag(cl::ReallyHidden);
+  cl::SetVersionPrinter(printVersion);
+
+  std::array commands{makeRun(), makeBench(), makeInspect(), makeConvert()};
+  llvm::StringRef word = argc > 1 ? argv[1] : "";
+  Command *chosen = nullptr;
+  std::string examples = "\nEXAMPLES:\n";
+  for (const auto &command : commands) {
+    if (command->getName() == word)
+      chosen = command.get();
+    if (command->getName() == word || word.starts_with("-"))
+      examples += command->examples;
+  }
+  cl::extrahelp help(examples);
+
+  if ((chosen || word.starts_with("-")) &&
+      !cl::ParseCommandLineOptions(
+          argc, argv, "Compiles ONNX models for the CPU\n", &llvm::errs()))
+    return false;
+  if (!chosen)
+    invalid("expected a command first{0}; `rlx --help` lists them",
+            word.empty() ? "" : ", found '" + word.str() + "'");
+  chosen->execute();
+  return true;
+}
+
+void flushOutput() {
+  llvm::outs().flush();
+  std::error_code error = llvm::outs().error();
+  llvm::outs().clear_error();
+  if (error)
+    invalid("cannot write to standard output: {0}", error.message());
+}
+
+} // namespace
+} // namespace rlx::cli
+
+int main(int argc, char **argv) {
+  // A closed pipe or a limit on file size then fails the write that meets it.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    bool succeeded = rlx::cli::dispatch(argc, argv);
+    rlx::cli::flushOutput();
+    return succeeded ? 0 : 1;
+  } catch (const std::bad_alloc &) {
+    llvm::errs() << "rlx: error: out of memory\n";
+  } catch (const std::exception &error) {
+    llvm::errs() << "rlx: error: " << error.what() << "\n";
+  }
+  return 1;
+}

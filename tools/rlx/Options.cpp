@@ -1,0 +1,142 @@
+#include "tools/rlx/Options.h"
+
+#include "ir/Fail.h"
+
+#include "llvm/ADT/APInt.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+using llvm::StringRef;
+
+namespace rlx::cli {
+namespace {
+
+constexpr const char *stdinName = "<stdin>";
+
+std::unique_ptr<llvm::MemoryBuffer> readStdin() {
+  auto buffer = llvm::MemoryBuffer::getSTDIN();
+  if (!buffer)
+    invalid("cannot read standard input: {0}", buffer.getError().message());
+  return std::move(*buffer);
+}
+
+std::optional<int64_t> parseSize(StringRef text) {
+  int64_t size = 0;
+  if (text.trim().getAsInteger(10, size) || size < 0)
+    return std::nullopt;
+  return size;
+}
+
+/// Reads "1x3x224x224" or "1,3,224,224"; a scalar's shape is empty.
+std::optional<std::vector<int64_t>> parseShape(StringRef text) {
+  std::vector<int64_t> shape;
+  if (text.empty())
+    return shape;
+  std::string lower = text.lower();
+  for (StringRef part : llvm::split(lower, text.contains(',') ? ',' : 'x')) {
+    std::optional<int64_t> size = parseSize(part);
+    if (!size)
+      return std::nullopt;
+    shape.push_back(*size);
+  }
+  return shape;
+}
+
+/// Reads each NAME=VALUE of an option. Only the name may hold an equals sign.
+template <typename T>
+std::map<std::string, T> parseAssignments(const cl::list<std::string> &option,
+                                          std::optional<T> parse(StringRef)) {
+  std::map<std::string, T> values;
+  for (StringRef argument : option) {
+    auto [name, text] = argument.rsplit('=');
+    std::optional<T> value = parse(text);
+    if (!value || !argument.contains('='))
+      invalid("--{0} expects {1}, found '{2}'", option.ArgStr, option.ValueStr,
+              argument);
+    if (values.emplace(name, *value).first->second != *value)
+      invalid("--{0} gives '{1}' two different values", option.ArgStr, name);
+  }
+  return values;
+}
+
+} // namespace
+
+ModelArgument::ModelArgument(Command &command)
+    : path(cl::Positional, cl::Required, cl::desc("MODEL"), cl::sub(command)) {}
+
+Graph ModelArgument::load() const {
+  return path == "-" ? loadGraphFromBytes(readStdin()->getBuffer(), stdinName)
+                     : loadGraph(path.getValue());
+}
+
+ModelSummary ModelArgument::summarize() const {
+  return path == "-"
+             ? summarizeModelFromBytes(readStdin()->getBuffer(), stdinName)
+             : summarizeModel(path.getValue());
+}
+
+PinFlags::PinFlags(Command &command)
+    : dims("dim", cl::value_desc("NAME=N"),
+           cl::desc("Pin a symbolic dimension"), cl::sub(command)),
+      shapes("shape", cl::value_desc("INPUT=1x3x224x224"),
+             cl::desc("Pin the dimensions of an input"), cl::sub(command)) {}
+
+Graph PinFlags::apply(Graph graph) const {
+  pinDims(graph, parseAssignments(dims, parseSize));
+  pinShapes(graph, parseAssignments(shapes, parseShape));
+  return graph;
+}
+
+Switch::Switch(Command &command, StringRef onName, StringRef onHelp,
+               StringRef offName, StringRef offHelp)
+    : on(onName, cl::desc(onHelp), cl::ValueDisallowed, cl::sub(command)),
+      off(offName, cl::desc(offHelp), cl::ValueDisallowed, cl::sub(command)) {}
+
+std::optional<bool> Switch::value() const {
+  if (!on && !off)
+    return std::nullopt;
+  return on.getPosition() > off.getPosition();
+}
+
+OptimizeFlags::OptimizeFlags(Command &command, StringRef defaultLevel)
+    : level("O", cl::Prefix, cl::value_desc("level"),
+            cl::init(defaultLevel.str()),
+            cl::desc("-O0: neither folding nor DCE; -O1: DCE; -O2, -O3: all"),
+            cl::sub(command)),
+      fold(command, "fold", "Fold constants at any level", "no-fold",
+           "Do not fold constants"),
+      dce(command, "dce", "Eliminate dead code at any level", "no-dce",
+          "Do not eliminate dead code") {}
+
+bool OptimizeFlags::anyGiven() const {
+  return level.getNumOccurrences() || fold.value().has_value() ||
+         dce.value().has_value();
+}
+
+OptimizeOptions OptimizeFlags::options() const {
+  llvm::APInt number;
+  if (StringRef(level).getAsInteger(10, number))
+    invalid("-O expects a level from 0 to 3, found '{0}'", level.getValue());
+  return {static_cast<unsigned>(number.getLimitedValue(3)), fold.value(),
+          dce.value()};
+}
+
+CompileFlags::CompileFlags(Command &command)
+    : optimization(command, "2"),
+      cpu("cpu", cl::value_desc("NAME"),
+          cl::desc("Generate code for this CPU, by LLVM's name for it"),
+          cl::sub(command)),
+      threads("threads", cl::value_desc("N"),
+              cl::desc("Threads to run on (default: one for each CPU)"),
+              cl::sub(command)) {}
+
+CompileOptions CompileFlags::options() const {
+  OptimizeOptions optimize = optimization.options();
+  return {.level = optimize.level,
+          .foldConstants = optimize.foldConstants,
+          .eliminateDeadCode = optimize.eliminateDeadCode,
+          .cpu = cpu,
+          .threads = threads};
+}
+
+} // namespace rlx::cli

@@ -1,0 +1,70 @@
+// Groups of options that several subcommands share.
+
+#ifndef RLX_TOOLS_RLX_OPTIONS_H
+#define RLX_TOOLS_RLX_OPTIONS_H
+
+#include "rlx/rlx.h"
+#include "tools/rlx/Command.h"
+
+namespace rlx::cli {
+
+/// MODEL: a path, or - for standard input.
+class ModelArgument {
+public:
+  explicit ModelArgument(Command &command);
+  Graph load() const;
+  ModelSummary summarize() const;
+
+private:
+  cl::opt<std::string> path;
+};
+
+/// --dim and --shape.
+class PinFlags {
+public:
+  explicit PinFlags(Command &command);
+  Graph apply(Graph graph) const;
+
+private:
+  cl::list<std::string> dims, shapes;
+};
+
+/// --NAME and --no-NAME, of which the last one given wins.
+class Switch {
+public:
+  Switch(Command &command, llvm::StringRef onName, llvm::StringRef onHelp,
+         llvm::StringRef offName, llvm::StringRef offHelp);
+  std::optional<bool> value() const;
+
+private:
+  cl::opt<bool> on, off;
+};
+
+/// -O and the switches that override it.
+class OptimizeFlags {
+public:
+  OptimizeFlags(Command &command, llvm::StringRef defaultLevel);
+  bool anyGiven() const;
+  OptimizeOptions options() const;
+
+private:
+  cl::opt<std::string> level;
+  Switch fold, dce;
+};
+
+/// The flags above, --cpu and --threads.
+class CompileFlags {
+public:
+  explicit CompileFlags(Command &command);
+  CompileOptions options() const;
+
+  OptimizeFlags optimization;
+
+private:
+  cl::opt<std::string> cpu;
+  cl::opt<unsigned> threads;
+};
+
+} // namespace rlx::cli
+
+#endif // RLX_TOOLS_RLX_OPTIONS_H

@@ -1,0 +1,55 @@
+// The MLIR behind Graph and Value, for rlx's own code.
+
+#ifndef RLX_FRONTEND_GRAPHACCESS_H
+#define RLX_FRONTEND_GRAPHACCESS_H
+
+#include "dialect/Builder.h"
+#include "rlx/Graph.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace rlx::detail {
+
+struct GraphState {
+  std::unique_ptr<mlir::MLIRContext> context;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  mlir::LocationAttr location;
+
+  /// Looked up each time, as a pipeline may replace any op.
+  mlir::func::FuncOp function();
+  /// Appends to the function, at the current location.
+  Builder builder();
+
+  Value wrap(mlir::Value value);
+  /// Throws if `value` is null or belongs to another graph.
+  mlir::Value unwrap(Value value) const;
+};
+
+struct GraphAccess {
+  /// The graph's model. Each graph has a context of its own.
+  static mlir::ModuleOp module(const Graph &graph);
+
+  /// These throw for a graph that was moved from, and for a null value.
+  static GraphState &state(const Graph &graph);
+  static GraphState &state(Value value);
+
+  static Value makeValue(GraphState &graph, mlir::Value value);
+  static mlir::Value handle(Value value);
+
+  static Value value(const Operand &operand) { return operand.value; }
+  static std::optional<Scalar> literal(const Operand &operand) {
+    return operand.literal;
+  }
+};
+
+/// Appends an op whose type follows from its first operand and `args`.
+template <typename OpT, typename... Args>
+Value append(Value first, Args &&...args) {
+  GraphState &graph = GraphAccess::state(first);
+  return graph.wrap(graph.builder().make<OpT>(graph.unwrap(first),
+                                              std::forward<Args>(args)...));
+}
+
+} // namespace rlx::detail
+
+#endif // RLX_FRONTEND_GRAPHACCESS_H

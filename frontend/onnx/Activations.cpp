@@ -1,0 +1,107 @@
+#include "frontend/onnx/Handlers.h"
+
+#include <numbers>
+
+namespace rlx::importer {
+namespace {
+
+/// A handler for a formula in the node's first input.
+auto formula(Value (*function)(Node &, Value)) {
+  return [=](Node &node) {
+    Value x = node.input(0);
+    return cast(function(node, asFloat(x)), x.dtype());
+  };
+}
+
+Value exponentialUnit(Value x, Value exponent, double alpha) {
+  return where(x < 0, scaled(exp(exponent) - 1, alpha), x);
+}
+
+Value elu(Node &node, Value x) {
+  return exponentialUnit(x, x, node.attr("alpha", 1.0));
+}
+
+Value celu(Node &node, Value x) {
+  double alpha = node.attr("alpha", 1.0);
+  return exponentialUnit(x, x / alpha, alpha);
+}
+
+Value selu(Node &node, Value x) {
+  bool isOld = node.opset < 6;
+  return exponentialUnit(x, x,
+                         node.attr("alpha", isOld ? 1.6732 : 1.67326324)) *
+         node.attr("gamma", isOld ? 1.0507 : 1.05070099);
+}
+
+Value gelu(Node &node, Value x) {
+  if (node.choice("approximate", {"none", "tanh"}) == "none")
+    return apply(Function::Gelu, x);
+  Value inner = (x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi);
+  return x * 0.5 * (tanh(inner) + 1);
+}
+
+Value hardSigmoid(Node &node, Value x) {
+  return clamp(x * node.attr("alpha", 0.2) + node.attr("beta", 0.5), 0, 1);
+}
+
+Value hardSwish(Node &, Value x) {
+  return x * clamp(x * (1.0 / 6) + 0.5, 0, 1);
+}
+
+Value leakyRelu(Node &node, Value x) {
+  return where(x < 0, x * node.attr("alpha", 0.01), x);
+}
+
+/// log(exp(x) + 1), in a form that does not overflow.
+Value softplus(Node &, Value x) {
+  return relu(x) + apply(Function::Log1p, exp(-abs(x)));
+}
+
+Value mish(Node &node, Value x) { return x * tanh(softplus(node, x)); }
+
+Value softsign(Node &, Value x) { return x / (abs(x) + 1); }
+
+Value swish(Node &node, Value x) {
+  return x * apply(Function::Sigmoid, scaled(x, node.attr("alpha", 1.0)));
+}
+
+Value shrink(Node &node, Value x) {
+  double bias = node.attr("bias", 0.0), lambda = node.attr("lambd", 0.5);
+  return where(x < -lambda, x + bias, where(x > lambda, x - bias, 0));
+}
+
+Value thresholdedRelu(Node &node, Value x) {
+  return where(x > node.attr("alpha", 1.0), x, 0);
+}
+
+Value prelu(Node &node) {
+  Value x = node.input(0), slope = node.input(1);
+  // Until opset 7, a vector of slopes went with the channels.
+  if (node.opset < 7 && slope.rank() == 1 && x.rank() > 1)
+    slope = alignAt(slope, 1, x.rank());
+  return where(x < 0, x * slope, x);
+}
+
+} // namespace
+
+std::vector<Handler> activationHandlers() {
+  return {
+      {"Celu", formula(celu)},
+      {"Elu", formula(elu)},
+      {"Gelu", formula(gelu)},
+      {"HardSigmoid", formula(hardSigmoid)},
+      {"HardSwish", formula(hardSwish)},
+      {"LeakyRelu", formula(leakyRelu)},
+      {"Mish", formula(mish)},
+      {"PRelu", prelu},
+      {"Relu", [](Node &node) { return relu(node.input(0)); }},
+      {"Selu", formula(selu)},
+      {"Shrink", formula(shrink)},
+      {"Softplus", formula(softplus)},
+      {"Softsign", formula(softsign)},
+      {"Swish", formula(swish)},
+      {"ThresholdedRelu", formula(thresholdedRelu)},
+  };
+}
+
+} // namespace rlx::importer

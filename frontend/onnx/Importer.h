@@ -1,0 +1,36 @@
+// Reads ONNX models and tensors. ONNX's own types stay behind this header.
+
+#ifndef RLX_FRONTEND_ONNX_IMPORTER_H
+#define RLX_FRONTEND_ONNX_IMPORTER_H
+
+#include "rlx/Graph.h"
+
+#include <filesystem>
+
+namespace rlx {
+
+/// The graph keeps no pointer into `bytes`. `name` stands for them in messages.
+/// With an empty folder, a model that has external data is refused.
+Graph importOnnx(std::string_view bytes, const std::string &name,
+                 const std::filesystem::path &externalDataFolder);
+Graph importOnnxFile(const std::filesystem::path &path);
+
+struct OnnxSummary {
+  std::vector<Port> inputs, outputs;
+  std::map<std::string, int64_t> opCounts;
+  /// One line for each node or port that rlx cannot import.
+  std::vector<std::string> unsupported;
+};
+
+/// Works for a model with unsupported nodes too. An output that depends on one
+/// has the type that the file declares.
+OnnxSummary summarizeOnnx(std::string_view bytes, const std::string &name);
+OnnxSummary summarizeOnnxFile(const std::filesystem::path &path);
+
+/// To and from a serialized TensorProto.
+Tensor parseOnnxTensor(std::string_view bytes, const std::string &name);
+std::string serializeOnnxTensor(const Tensor &tensor, const std::string &name);
+
+} // namespace rlx
+
+#endif // RLX_FRONTEND_ONNX_IMPORTER_H

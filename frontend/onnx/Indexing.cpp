@@ -1,0 +1,146 @@
+// Ops that pick elements by their indices.
+
+#include "frontend/onnx/Handlers.h"
+
+namespace rlx::importer {
+namespace {
+
+/// Counts a negative index from the end, and clamps it to [low, high].
+Dim sliceBound(const DimFacts &facts, const Dim &index, const Dim &size,
+               const Dim &low, const Dim &high) {
+  // Exporters write the limits of 32 or 64 bits for "as far as it goes".
+  if (index.isConstant() && !size.isConstant()) {
+    if (index.value() >= INT32_MAX)
+      return high;
+    if (index.value() <= -INT32_MAX)
+      return facts.smaller(low, high);
+  }
+  if (facts.isNonNegative(index))
+    return facts.smaller(index, high);
+  Dim position = index + size * facts.isLess(index, 0);
+  return facts.smaller(facts.larger(position, low), high);
+}
+
+Value sliceAxis(DimFacts &facts, Value x, int64_t axis, Dim start, Dim end,
+                int64_t step) {
+  if (step == 0)
+    invalid("the step on axis {0} is zero", axis);
+  // No axis is longer than this, and the arithmetic below cannot overflow.
+  constexpr int64_t longest = int64_t{1} << 48;
+  step = std::clamp(step, -longest, longest);
+  Dim size = x.dim(axis);
+  facts.addSize(size);
+  Dim last = step > 0 ? size : size - 1;
+  start = sliceBound(facts, start, size, 0, last);
+  end = sliceBound(facts, end, size, step > 0 ? 0 : -1, last);
+  Dim distance = facts.larger(step > 0 ? end - start : start - end, 0);
+  Dim count = ceilDiv(distance, std::abs(step));
+  return slice(x, axis, count == 0 ? 0 : start, count,
+               count == 0 || count == 1 ? 1 : step);
+}
+
+Value sliceOp(Node &node) {
+  Value x = node.input(0);
+  std::optional<Shape> starts = node.list("starts", 1, 10);
+  std::optional<Shape> ends = node.list("ends", 2, 10);
+  if (!starts || !ends)
+    invalid("the starts or the ends are missing");
+  size_t count = starts->size();
+  Ints axes =
+      node.axes(3, 10, x.rank()).value_or(axisRange(0, std::ssize(*starts)));
+  Ints steps = node.has(4) ? node.ints(4) : Ints(count, 1);
+  if (ends->size() != count || axes.size() != count || steps.size() != count)
+    invalid("found {0} starts, {1} ends, {2} axes and {3} steps", count,
+            ends->size(), axes.size(), steps.size());
+  for (auto [axis, start, end, step] : llvm::zip(axes, *starts, *ends, steps))
+    x = sliceAxis(node.folder.facts(), x, axis, start, end, step);
+  return x;
+}
+
+Value gatherOp(Node &node) {
+  Value x = node.input(0), indices = node.input(1);
+  int64_t axis = normalizeAxis(node.attr("axis", 0), x.rank());
+  std::optional<Scalar> only = node.literal(1);
+  if (!only || !isInteger(indices.dtype()))
+    return select(x, axis, indices);
+
+  // One fixed index makes a view.
+  auto index = only->as<int64_t>();
+  Dim size = x.dim(axis);
+  if (size.isConstant() && (index < -size.value() || index >= size.value()))
+    invalid("index {0} is out of range on axis {1} of {2}", index, axis,
+            str(x.shape()));
+  return reshape(slice(x, axis, index < 0 ? size + index : index, 1),
+                 join({subShape(x.shape(), 0, axis), indices.shape(),
+                       subShape(x.shape(), axis + 1, x.rank())}));
+}
+
+Value gatherElements(Node &node) {
+  return gather(node.input(0), node.attr("axis", 0), node.input(1));
+}
+
+/// Merges the indexed axes, so that one index selects each slice.
+Value gatherND(Node &node) {
+  Value x = node.input(0), indices = cast(node.input(1), DType::I64);
+  int64_t batchRank = node.attr("batch_dims", 0);
+  int64_t depth = indices.dim(-1).value(), last = indices.rank() - 1;
+  if (batchRank < 0 || batchRank > last || depth < 1 ||
+      depth > x.rank() - batchRank)
+    invalid("indices of shape {0} do not fit data of shape {1} with {2} batch "
+            "axes",
+            str(indices.shape()), str(x.shape()), batchRank);
+  int64_t end = batchRank + depth;
+  Dim slices = product(subShape(x.shape(), 0, end));
+
+  Value offset, inRange;
+  if (batchRank > 0) {
+    Shape batch = subShape(x.shape(), 0, batchRank);
+    offset =
+        alignAt(reshape(node.graph.arange(product(batch)), batch), 0, last);
+  }
+  for (int64_t i = 0; i < depth; ++i) {
+    Operand size = node.operand(x.dim(batchRank + i));
+    Value index = dropAxes(slice(indices, last, i, 1), {last});
+    index = where(index < 0, index + size, index);
+    Value fits = apply(Function::And, index >= 0, index < size);
+    inRange = inRange ? apply(Function::And, inRange, fits) : fits;
+    offset = offset ? offset * size + index : index;
+  }
+  Shape rows = join({{slices}, subShape(x.shape(), end, x.rank())});
+  return select(reshape(x, rows), 0,
+                where(inRange, offset, node.operand(slices)));
+}
+
+Value trilu(Node &node) {
+  Value x = node.input(0);
+  Value diagonal = node.positions(x, -1) - node.positions(x, -2);
+  Operand k = node.has(1) ? Operand(reshape(node.input(1), {})) : Operand(0);
+  return where(node.flag("upper", true) ? diagonal >= k : diagonal <= k, x, 0);
+}
+
+Value oneHot(Node &node) {
+  Value indices = cast(node.input(0), DType::I64), values = node.input(2);
+  int64_t axis = normalizeAxis(node.attr("axis", -1), indices.rank() + 1);
+  Dim depth = isFloat(node.input(1).dtype()) ? node.scalar(1).as<int64_t>()
+                                             : node.dim(1);
+  Shape shape = indices.shape();
+  shape.insert(shape.begin() + axis, 1);
+  indices = reshape(indices, shape);
+  if (node.opset >= 11)
+    indices = where(indices < 0, indices + node.operand(depth), indices);
+  Value classes = alignAt(node.graph.arange(depth), axis, indices.rank());
+  return where(equal(indices, classes), slice(values, 0, 1, 1),
+               slice(values, 0, 0, 1));
+}
+
+} // namespace
+
+std::vector<Handler> indexingHandlers() {
+  return {
+      {"Gather", gatherOp},   {"GatherElements", gatherElements},
+      {"GatherND", gatherND}, {"OneHot", oneHot},
+      {"Slice", sliceOp},     {"Trilu", trilu},
+  };
+}
+
+} // namespace rlx::importer

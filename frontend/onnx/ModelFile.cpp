@@ -1,0 +1,247 @@
+#include "frontend/onnx/ModelFile.h"
+
+#include "ir/Fail.h"
+
+#include "llvm/Support/LEB128.h"
+
+#include <google/protobuf/unknown_field_set.h>
+
+using namespace rlx;
+using namespace rlx::importer;
+namespace fs = std::filesystem;
+
+namespace {
+
+/// Smaller data is not worth keeping out of the messages.
+constexpr size_t largeData = 1024;
+/// Fields that ONNX does not use. They replace a large raw_data.
+constexpr int offsetField = 500'000'000, lengthField = offsetField + 1;
+
+enum WireType : uint8_t { Varint = 0, Fixed64 = 1, Bytes = 2, Fixed32 = 5 };
+enum class Message : uint8_t { Model, Graph, Node, Attribute, Tensor };
+
+/// The type of a field, if it may lead to a tensor.
+std::optional<Message> fieldType(Message parent, uint64_t field) {
+  using enum Message;
+  constexpr std::tuple<Message, uint64_t, Message> routes[] = {
+      {Model, onnx::ModelProto::kGraphFieldNumber, Graph},
+      {Graph, onnx::GraphProto::kNodeFieldNumber, Node},
+      {Graph, onnx::GraphProto::kInitializerFieldNumber, Tensor},
+      {Node, onnx::NodeProto::kAttributeFieldNumber, Attribute},
+      {Attribute, onnx::AttributeProto::kTFieldNumber, Tensor},
+      {Attribute, onnx::AttributeProto::kGFieldNumber, Graph}};
+  for (auto [from, number, to] : routes)
+    if (from == parent && number == field)
+      return to;
+  return std::nullopt;
+}
+
+/// Copies a serialized model, but for large raw data, of which it notes the
+/// place. Protobuf would copy that data into strings of its own.
+class Slimmer {
+public:
+  Slimmer(llvm::StringRef file, const std::string &name)
+      : file(file), name(name) {}
+
+  std::string slim(llvm::StringRef rest, Message type, int depth = 0) const {
+    constexpr int maxDepth = 100; // Protobuf's own limit.
+    if (depth > maxDepth)
+      invalid("'{0}' nests messages more than {1} deep", name, maxDepth);
+    std::string result;
+    llvm::raw_string_ostream out(result);
+    auto write = [&](uint64_t field, WireType wire, uint64_t value) {
+      llvm::encodeULEB128(field << 3 | wire, out);
+      llvm::encodeULEB128(value, out);
+    };
+    while (!rest.empty()) {
+      const char *start = rest.data();
+      uint64_t tag = takeVarint(rest), field = tag >> 3;
+      llvm::StringRef payload = takePayload(rest, tag);
+      bool isLarge = payload.size() >= largeData;
+      std::optional<Message> inner = fieldType(type, field);
+      if (isLarge && inner) {
+        std::string nested = slim(payload, *inner, depth + 1);
+        write(field, Bytes, nested.size());
+        out << nested;
+      } else if (isLarge && type == Message::Tensor &&
+                 field == onnx::TensorProto::kRawDataFieldNumber) {
+        write(offsetField, Varint, payload.data() - file.data());
+        write(lengthField, Varint, payload.size());
+      } else {
+        out.write(start, rest.data() - start);
+      }
+    }
+    return result;
+  }
+
+  [[noreturn]] void notOnnx() const {
+    invalid("'{0}' is not an ONNX model", name);
+  }
+
+private:
+  [[noreturn]] void cutShort() const {
+    // Writers begin with the IR version.
+    if (file.front() != (onnx::ModelProto::kIrVersionFieldNumber << 3 | Varint))
+      notOnnx();
+    invalid("'{0}' is cut short or damaged: its {1} bytes end inside a field",
+            name, file.size());
+  }
+
+  uint64_t takeVarint(llvm::StringRef &rest) const {
+    unsigned length = 0;
+    const char *error = nullptr;
+    uint64_t value = llvm::decodeULEB128(rest.bytes_begin(), &length,
+                                         rest.bytes_end(), &error);
+    if (error)
+      cutShort();
+    rest = rest.drop_front(length);
+    return value;
+  }
+
+  llvm::StringRef takePayload(llvm::StringRef &rest, uint64_t tag) const {
+    uint64_t wire = tag & 7;
+    if (tag >> 3 == 0 ||
+        !llvm::is_contained({Varint, Fixed64, Bytes, Fixed32}, wire))
+      notOnnx();
+    if (wire == Varint) {
+      takeVarint(rest);
+      return {};
+    }
+    uint64_t size = wire == Bytes ? takeVarint(rest) : wire == Fixed64 ? 8 : 4;
+    if (size > rest.size())
+      cutShort();
+    llvm::StringRef payload = rest.take_front(size);
+    rest = rest.drop_front(size);
+    return payload;
+  }
+
+  llvm::StringRef file;
+  const std::string &name;
+};
+
+std::shared_ptr<llvm::MemoryBuffer> mapFile(const fs::path &path) {
+  auto buffer = llvm::MemoryBuffer::getFile(path.string(), /*IsText=*/false,
+                                            /*RequiresNullTerminator=*/false);
+  if (!buffer)
+    invalid("cannot read '{0}': {1}", path.string(),
+            buffer.getError().message());
+  return std::move(*buffer);
+}
+
+void refuseLfsPointer(llvm::StringRef bytes, const std::string &name) {
+  if (bytes.starts_with("version https://git-lfs"))
+    invalid("'{0}' is a Git LFS pointer; fetch the real file with `git lfs "
+            "pull`",
+            name);
+}
+
+fs::path resolved(const fs::path &path) {
+  std::error_code missing;
+  return fs::canonical(path, missing);
+}
+
+bool isInside(const fs::path &path, const fs::path &folder) {
+  fs::path relative = path.lexically_relative(folder);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+/// The folder that links in a snapshot of a Hugging Face cache lead to.
+fs::path cacheBlobs(fs::path folder) {
+  for (; folder.has_relative_path(); folder = folder.parent_path())
+    if (folder.filename() == "snapshots")
+      return folder.parent_path() / "blobs";
+  return {};
+}
+
+} // namespace
+
+ModelFile::ModelFile(const fs::path &path)
+    : name(path.string()),
+      folder(path.has_parent_path() ? path.parent_path() : "."),
+      realFolder(resolved(path).parent_path()), mapping(mapFile(path)),
+      bytes(mapping->getBuffer()) {
+  parse();
+}
+
+ModelFile::ModelFile(llvm::StringRef bytes, std::string name, fs::path folder)
+    : name(std::move(name)), folder(std::move(folder)), bytes(bytes) {
+  parse();
+}
+
+void ModelFile::parse() {
+  if (bytes.empty())
+    invalid("'{0}' is empty", name);
+  refuseLfsPointer(bytes, name);
+  Slimmer slimmer(bytes, name);
+  if (!proto.ParseFromString(slimmer.slim(bytes, Message::Model)))
+    slimmer.notOnnx();
+  if (!proto.has_graph())
+    invalid("'{0}' holds no graph: it is cut short, or is not an ONNX model",
+            name);
+}
+
+Tensor ModelFile::read(const onnx::TensorProto &tensor) const try {
+  if (tensor.data_location() == onnx::TensorProto::EXTERNAL)
+    return readExternal(tensor);
+  std::map<int, uint64_t> place;
+  for (int i = 0; i < tensor.unknown_fields().field_count(); ++i)
+    if (const auto &field = tensor.unknown_fields().field(i);
+        field.type() == google::protobuf::UnknownField::TYPE_VARINT)
+      place[field.number()] = field.varint();
+  if (!place.contains(offsetField))
+    return decodeTensor(tensor);
+  Tensor copy = decodeTensor(
+      tensor, bytes.substr(place[offsetField], place[lengthField]));
+  if (mapping)
+    mapping->dontNeedIfMmap();
+  return copy;
+} catch (const Error &error) {
+  throw Error(error.kind(), "tensor '" + tensor.name() + "': " + error.what());
+}
+
+/// A model must not be able to read the rest of the machine's files.
+fs::path ModelFile::locate(const std::string &location) const {
+  if (folder.empty())
+    invalid("its data is in the file '{0}', but the model has no folder",
+            location);
+  fs::path relative = fs::path(location).lexically_normal();
+  fs::path base = resolved(folder), target = resolved(folder / relative);
+  bool linksAway = !target.empty() && !isInside(target, base) &&
+                   !isInside(target, realFolder) &&
+                   !isInside(target, cacheBlobs(base));
+  if (!isInside(relative, ".") || linksAway)
+    invalid("its data file '{0}' is outside the model's folder", location);
+  if (!fs::is_regular_file(target))
+    invalid("its data file '{0}' is missing", (folder / relative).string());
+  return target;
+}
+
+Tensor ModelFile::readExternal(const onnx::TensorProto &tensor) const {
+  std::map<std::string, std::string> entries;
+  for (const onnx::StringStringEntryProto &entry : tensor.external_data())
+    entries[entry.key()] = entry.value();
+  auto number = [&](const char *key, uint64_t value) {
+    if (entries.contains(key) &&
+        llvm::StringRef(entries[key]).getAsInteger(10, value))
+      invalid("its {0} '{1}' is not a count of bytes", key, entries[key]);
+    return value;
+  };
+  uint64_t offset = number("offset", 0);
+  uint64_t length = number("length", rawSize(tensor));
+  const std::string &location = entries["location"];
+  if (location.empty())
+    invalid("its external data has no location");
+
+  std::shared_ptr<llvm::MemoryBuffer> &file = dataFiles[location];
+  if (!file)
+    file = mapFile(locate(location));
+  llvm::StringRef data = file->getBuffer();
+  refuseLfsPointer(data, location);
+  if (offset > data.size() || length > data.size() - offset)
+    invalid("it needs {0} bytes at offset {1} of '{2}', which has only {3}",
+            length, offset, location, data.size());
+  Tensor result = decodeTensor(tensor, data.substr(offset, length), file);
+  if (result.data() != data.data() + offset)
+    file->dontNeedIfMmap();
+  return result;
+}

@@ -1,0 +1,55 @@
+#ifndef RLX_FRONTEND_ONNX_MODELFILE_H
+#define RLX_FRONTEND_ONNX_MODELFILE_H
+
+#include "rlx/Tensor.h"
+
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <onnx/onnx_pb.h>
+
+#include <filesystem>
+
+namespace rlx::importer {
+
+/// A parsed model and the data of its tensors. Large data stays out of the
+/// messages: it is copied once, when it is read, or mapped if it is external.
+class ModelFile {
+public:
+  explicit ModelFile(const std::filesystem::path &path);
+  /// `bytes` must outlive this object.
+  ModelFile(llvm::StringRef bytes, std::string name,
+            std::filesystem::path folder);
+
+  const onnx::ModelProto &model() const { return proto; }
+  Tensor read(const onnx::TensorProto &tensor) const;
+
+private:
+  void parse();
+  Tensor readExternal(const onnx::TensorProto &tensor) const;
+  std::filesystem::path locate(const std::string &location) const;
+
+  std::string name;
+  std::filesystem::path folder;
+  /// Where the model's own file is, once links are followed.
+  std::filesystem::path realFolder;
+  std::shared_ptr<llvm::MemoryBuffer> mapping;
+  llvm::StringRef bytes;
+  onnx::ModelProto proto;
+  mutable std::map<std::string, std::shared_ptr<llvm::MemoryBuffer>> dataFiles;
+};
+
+/// Throws for a number of TensorProto.DataType that rlx has no type for.
+DType elementType(int64_t number);
+
+/// The elements in `raw`, or without that the ones in the message's own fields.
+/// Given an `owner`, the result uses `raw` in place where it can.
+Tensor decodeTensor(const onnx::TensorProto &proto,
+                    std::optional<llvm::StringRef> raw = {},
+                    std::shared_ptr<const void> owner = nullptr);
+
+/// The length of a tensor's raw data.
+uint64_t rawSize(const onnx::TensorProto &proto);
+
+} // namespace rlx::importer
+
+#endif // RLX_FRONTEND_ONNX_MODELFILE_H

@@ -1,0 +1,62 @@
+"""Fixtures that drive the rlx command."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+RLX = Path(os.environ.get("RLX", Path(__file__).parents[1] / "build/bin/rlx")).absolute()
+
+
+class Command:
+    """Runs rlx in a scratch folder. A model is a ModelProto or a path."""
+
+    def __init__(self, folder, flags=()):
+        self.folder = folder
+        self.flags = flags
+
+    def call(self, verb, model, *arguments, status=0):
+        if isinstance(model, onnx.ModelProto):
+            (self.folder / "model.onnx").write_bytes(model.SerializeToString())
+            model = "model.onnx"
+        result = subprocess.run(
+            [RLX, verb, model, *arguments], cwd=self.folder, capture_output=True, text=True
+        )
+        assert result.returncode == status, result.stderr
+        return result
+
+    def convert(self, model, *arguments):
+        return self.call("convert", model, *arguments).stdout
+
+    def run(self, model, **feed):
+        outputs = self.folder / "outputs"
+        shutil.rmtree(outputs, ignore_errors=True)
+        self.call("run", model, *self.save(feed), *self.flags, "-o", outputs, "--format", "pb")
+        paths = (outputs / f"output_{i}.pb" for i in range(len(list(outputs.iterdir()))))
+        return [numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+
+    def error(self, model, **feed):
+        """The message of a run that must fail."""
+        return self.call("run", model, *self.save(feed), *self.flags, status=1).stderr
+
+    def save(self, feed):
+        for index, (name, array) in enumerate(feed.items()):
+            path = self.folder / f"input_{index}.pb"
+            onnx.save_tensor(numpy_helper.from_array(np.asarray(array)), path)
+            yield f"{name}={path}"
+
+
+@pytest.fixture
+def rlx(tmp_path):
+    return Command(tmp_path)
+
+
+@pytest.fixture(params=["--evaluate", "-O0", "-O1", "-O2", "-O3"], ids=lambda flag: flag.strip("-"))
+def engine(request, tmp_path):
+    """The command on the evaluator, and at each level."""
+    return Command(tmp_path, [request.param])

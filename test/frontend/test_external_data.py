@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from onnx import TensorProto
+from small_models import assert_same, model
+
+WEIGHTS = np.arange(8192, dtype=np.float32)
+
+
+def save(folder, location="w.bin", offset=4096):
+    folder.mkdir(parents=True)
+    graph = model("", "y = Neg(w)", w=WEIGHTS)
+    tensor = graph.graph.initializer[0]
+    tensor.ClearField("raw_data")
+    tensor.data_location = TensorProto.EXTERNAL
+    tensor.external_data.add(key="location", value=location)
+    tensor.external_data.add(key="offset", value=str(offset))
+    (folder / "m.onnx").write_bytes(graph.SerializeToString())
+    (folder / "w.bin").write_bytes(bytes(offset) + WEIGHTS.tobytes())
+    return folder / "m.onnx"
+
+
+@pytest.mark.parametrize("offset", [0, 4096, 4099])
+def test_loads_from_another_folder(engine, tmp_path, offset):
+    assert_same(engine.run(save(tmp_path / "elsewhere", offset=offset))[0], -WEIGHTS)
+
+
+def test_hugging_face_cache(rlx, tmp_path):
+    save(tmp_path / "blobs")
+    snapshot = tmp_path / "snapshots/main"
+    snapshot.mkdir(parents=True)
+    for name in ("m.onnx", "w.bin"):
+        (snapshot / name).symlink_to(f"../../blobs/{name}")
+    assert "rlx.neg" in rlx.convert(snapshot / "m.onnx")
+
+
+def test_short_or_missing_file(rlx, tmp_path):
+    path = save(tmp_path / "model")
+    path.with_name("w.bin").write_bytes(bytes(5000))
+    assert "tensor 'w': it needs 32768 bytes at offset 4096 of 'w.bin'" in rlx.error(path)
+    path.with_name("w.bin").unlink()
+    assert "w.bin' is missing" in rlx.error(path)
+
+
+@pytest.mark.parametrize("location", ["../other/w.bin", "{root}/other/w.bin", "link.bin"])
+def test_location_outside_the_folder(rlx, tmp_path, location):
+    save(tmp_path / "other")
+    location = location.format(root=tmp_path)
+    path = save(tmp_path / "model", location)
+    path.with_name("link.bin").symlink_to("../other/w.bin")
+    assert f"tensor 'w': its data file '{location}' is outside" in rlx.error(path)

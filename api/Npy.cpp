@@ -65,7 +65,7 @@ std::vector<int64_t> parseShape(StringRef tuple) {
 }
 
 /// Fills `tensor` from elements whose first axis varies fastest.
-void copyColumnMajor(const char *source, const Tensor &tensor) {
+void copyColumnMajor(StringRef source, const Tensor &tensor) {
   size_t width = byteSize(tensor.dtype());
   for (int64_t position = 0; position < tensor.size(); ++position) {
     int64_t from = 0, rest = position;
@@ -73,7 +73,7 @@ void copyColumnMajor(const char *source, const Tensor &tensor) {
       from = from * size + rest % size;
       rest /= size;
     }
-    std::copy_n(source + from * width, width,
+    std::copy_n(source.begin() + from * width, width,
                 static_cast<char *>(tensor.data()) + position * width);
   }
 }
@@ -102,7 +102,7 @@ Tensor parseNpy(StringRef bytes) {
   Tensor tensor = Tensor::uninitialized(*dtype, std::move(shape));
   std::span data(static_cast<char *>(tensor.data()), bytes.size());
   if (columnMajor)
-    copyColumnMajor(bytes.data(), tensor);
+    copyColumnMajor(bytes, tensor);
   else
     llvm::copy(bytes, data.begin());
   if (code.starts_with(">"))

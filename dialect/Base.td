@@ -28,6 +28,8 @@ def Rlx_Dialect : Dialect {
 }
 
 // An attribute that holds one value of a type from ir/. Ops hand out the value.
+// MLIR reads a colon after `#rlx.name<...>` as the attribute's own type, so a
+// text form must put that spelling in parentheses.
 class Rlx_Attr<string name, string keyword, string type>
     : AttrDef<Rlx_Dialect, name> {
   let mnemonic = keyword;
@@ -37,8 +39,6 @@ class Rlx_Attr<string name, string keyword, string type>
   let constBuilderCall =
       "::rlx::" # name # "Attr::get($_builder.getContext(), $0)";
   let hasCustomAssemblyFormat = 1;
-  // Tells the parser that a colon after the attribute starts no type of its own.
-  let valueType = NoneType;
 }
 
 def Rlx_ScalarAttr : Rlx_Attr<"Scalar", "scalar", "::rlx::Scalar">;

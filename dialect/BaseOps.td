@@ -19,7 +19,7 @@ class Rlx_SourceOp<string mnemonic, string attributes, list<Trait> traits = []>
   let assemblyFormat = attributes # " attr-dict `:` type($result)";
 }
 
-def Rlx_FullOp : Rlx_SourceOp<"full", "qualified($value)"> {
+def Rlx_FullOp : Rlx_SourceOp<"full", "`(` qualified($value) `)`"> {
   let summary = "One value everywhere";
   let arguments = (ins Rlx_ScalarAttr:$value);
 }
@@ -69,7 +69,8 @@ def Rlx_CatOp
 }
 
 def Rlx_PadOp : Rlx_TensorOp<"pad",
-    "$mode `before` $before `after` $after `with` qualified($value)",
+    "$mode `before` $before `after` $after "
+    "`with` `(` qualified($value) `)`",
     [Rlx_Indexing, Rlx_HasAxes]> {
   let summary = "Adds elements at the ends of each axis; a negative count crops";
   let arguments = (ins Rlx_Tensor:$input, Rlx_DimsAttr:$before,

@@ -36,7 +36,8 @@ multiclass Rlx_Binary<string mnemonic, string function,
   def ScalarOp : Rlx_ElementwiseOp<mnemonic # suffix, function, accepts, 1> {
     let arguments = (ins Rlx_Tensor:$lhs, Rlx_ScalarAttr:$rhs);
     let assemblyFormat = [{
-      $lhs `,` qualified($rhs) attr-dict `:` functional-type(operands, results)
+      $lhs `rhs` `(` qualified($rhs) `)`
+      attr-dict `:` functional-type(operands, results)
     }];
   }
 }

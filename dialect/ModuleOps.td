@@ -21,7 +21,8 @@ def Rlx_SoftmaxOp : Rlx_TensorOp<"softmax", "`axis` $axis", [Rlx_HasAxes]> {
 }
 
 class Rlx_NormOp<string mnemonic>
-    : Rlx_TensorOp<mnemonic, "`axis` $axis `epsilon` qualified($epsilon)",
+    : Rlx_TensorOp<mnemonic,
+                   "`axis` $axis `epsilon` `(` qualified($epsilon) `)`",
                    [Rlx_HasAxes]> {
   let arguments = (ins Rlx_Tensor:$input, Rlx_Int:$axis,
                        Rlx_ScalarAttr:$epsilon);
@@ -41,7 +42,8 @@ def Rlx_MatmulOp : Rlx_TensorOp<"matmul", ""> {
   let arguments = (ins Rlx_Tensor:$lhs, Rlx_Tensor:$rhs);
 }
 
-def Rlx_AttentionOp : Rlx_TensorOp<"attention", "`scale` qualified($scale)"> {
+def Rlx_AttentionOp
+    : Rlx_TensorOp<"attention", "`scale` `(` qualified($scale) `)`"> {
   let summary = "softmax(query * transpose(key) * scale + bias) * value";
   let description = [{
     The operands are [..., M, D], [..., N, D], [..., N, E] and [..., M, N], of
@@ -56,7 +58,7 @@ def Rlx_AttentionOp : Rlx_TensorOp<"attention", "`scale` qualified($scale)"> {
 
 // The input is [N, C, spatial...], or with `channels_last` [N, spatial..., C].
 class Rlx_WindowOp<string mnemonic, string attributes, list<Trait> traits = []>
-    : Rlx_TensorOp<mnemonic, attributes # " qualified($window)", traits>;
+    : Rlx_TensorOp<mnemonic, attributes # " `window` `` $window", traits>;
 
 def Rlx_ConvOp : Rlx_WindowOp<"conv", "`groups` $groups"> {
   let summary = "Cross-correlation with zero padding, and no bias";

@@ -28,7 +28,7 @@ def Rlx_PackedMatmulOp : Rlx_TensorOp<"packed_matmul", ""> {
   let arguments = (ins Rlx_Tensor:$lhs, Rlx_Tensor:$panels);
 }
 
-def Rlx_DepthwiseConvOp : Rlx_TensorOp<"depthwise_conv", "qualified($window)"> {
+def Rlx_DepthwiseConvOp : Rlx_TensorOp<"depthwise_conv", "`window` `` $window"> {
   let summary = "A channels-last conv of each channel with its own kernel";
   let description = "The weights are the packed matrix [kernel positions, C].";
   let arguments = (ins Rlx_Tensor:$input, Rlx_Tensor:$panels,

@@ -14,7 +14,7 @@ struct EliminateDeadCode : ModelPass<EliminateDeadCode> {
 
   void run(mlir::func::FuncOp function) {
     // Backwards, so that each op is seen after all of its users.
-    function.getBody().walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
+    function.walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
         [](mlir::Operation *op) {
           if (mlir::isOpTriviallyDead(op))
             op->erase();

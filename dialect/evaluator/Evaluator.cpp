@@ -19,9 +19,7 @@ void blame(mlir::Operation *op, llvm::function_ref<void()> action) {
   try {
     action();
   } catch (const Error &error) {
-    std::string place = describe(op->getLoc());
-    throw Error(error.kind(),
-                place.empty() ? error.what() : place + ": " + error.what());
+    throw Error(error.kind(), placed(op->getLoc(), error.what()));
   }
 }
 

@@ -102,6 +102,9 @@ Value castTo(Node &node, DType dtype) {
     unsupported("a cast to {0} is not supported", name(dtype));
   if (auto limit = largest.find(dtype); saturates && limit != largest.end())
     x = clamp(asFloat(x), -limit->second, limit->second);
+  // Integers narrower than a byte wrap, where a cast from a float saturates.
+  if (isFloat(x.dtype()) && isInteger(dtype) && bitWidth(dtype) < 8)
+    x = cast(x, DType::I32);
   return cast(x, dtype);
 }
 

@@ -5,9 +5,17 @@
 namespace rlx::importer {
 namespace {
 
+/// No axis is longer, and arithmetic within this range cannot overflow.
+int64_t tame(int64_t index) {
+  constexpr int64_t longest = int64_t{1} << 48;
+  return std::clamp(index, -longest, longest);
+}
+
 /// Counts a negative index from the end, and clamps it to [low, high].
-Dim sliceBound(const DimFacts &facts, const Dim &index, const Dim &size,
+Dim sliceBound(const DimFacts &facts, Dim index, const Dim &size,
                const Dim &low, const Dim &high) {
+  if (index.isConstant())
+    index = tame(index.value());
   // Exporters write the limits of 32 or 64 bits for "as far as it goes".
   if (index.isConstant() && !size.isConstant()) {
     if (index.value() >= INT32_MAX)
@@ -25,9 +33,7 @@ Value sliceAxis(DimFacts &facts, Value x, int64_t axis, Dim start, Dim end,
                 int64_t step) {
   if (step == 0)
     invalid("the step on axis {0} is zero", axis);
-  // No axis is longer than this, and the arithmetic below cannot overflow.
-  constexpr int64_t longest = int64_t{1} << 48;
-  step = std::clamp(step, -longest, longest);
+  step = tame(step);
   Dim size = x.dim(axis);
   facts.addSize(size);
   Dim last = step > 0 ? size : size - 1;

@@ -5,6 +5,7 @@
 #include "llvm/Support/LEB128.h"
 
 #include <google/protobuf/unknown_field_set.h>
+#include <sys/mman.h>
 
 using namespace rlx;
 using namespace rlx::importer;
@@ -128,6 +129,14 @@ std::shared_ptr<llvm::MemoryBuffer> mapFile(const fs::path &path) {
   return std::move(*buffer);
 }
 
+/// Keeps data that was copied from counting twice in the process's memory.
+/// MemoryBuffer::dontNeedIfMmap gives advice that glibc drops.
+void releasePages(const llvm::MemoryBuffer &file) {
+  if (file.getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap)
+    madvise(const_cast<char *>(file.getBufferStart()), file.getBufferSize(),
+            MADV_DONTNEED);
+}
+
 void refuseLfsPointer(llvm::StringRef bytes, const std::string &name) {
   if (bytes.starts_with("version https://git-lfs"))
     invalid("'{0}' is a Git LFS pointer; fetch the real file with `git lfs "
@@ -193,7 +202,7 @@ Tensor ModelFile::read(const onnx::TensorProto &tensor) const try {
   Tensor copy = decodeTensor(
       tensor, bytes.substr(place[offsetField], place[lengthField]));
   if (mapping)
-    mapping->dontNeedIfMmap();
+    releasePages(*mapping);
   return copy;
 } catch (const Error &error) {
   throw Error(error.kind(), "tensor '" + tensor.name() + "': " + error.what());
@@ -242,6 +251,6 @@ Tensor ModelFile::readExternal(const onnx::TensorProto &tensor) const {
             length, offset, location, data.size());
   Tensor result = decodeTensor(tensor, data.substr(offset, length), file);
   if (result.data() != data.data() + offset)
-    file->dontNeedIfMmap();
+    releasePages(*file);
   return result;
 }

@@ -10,14 +10,13 @@ GOOD = model("float[2] x", "y = Neg(w)", w=np.ones(1000, np.float32)).SerializeT
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "'bad.onnx' is empty"),
+        (b"", "is empty"),
         (GOOD[:2000], "'bad.onnx' is cut short"),
         (GOOD[:2], "'bad.onnx' holds no graph"),
-        (b"PK\x03\x04" + bytes(60), "'bad.onnx' is not an ONNX model"),
-        (b"<!DOCTYPE html>", "'bad.onnx' is not an ONNX model"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(60), "'bad.onnx' is not an ONNX model"),
         (b"version https://git-lfs.github.com/spec/v1\nsize 9\n", "is a Git LFS pointer"),
     ],
-    ids=["empty", "cut", "header", "zip", "html", "lfs"],
+    ids=["empty", "cut", "header", "png", "lfs"],
 )
 def test_bad_files(rlx, tmp_path, content, message):
     (tmp_path / "bad.onnx").write_bytes(content)

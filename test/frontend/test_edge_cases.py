@@ -88,6 +88,7 @@ def test_symbolic_broadcast(engine):
 def test_slice_bounds(engine, size):
     low, high = -(2**63), 2**63 - 1
     bounds = [(9, 0, -3), (0, high, 1), (high, low, -1), (-3, 99, 2), (5, 2, 1), (-1, low, low)]
+    bounds.append((low, high, high))
     body = " ".join(f"y{i} = Slice(x, s{i}, e{i}, axes, t{i})" for i in range(len(bounds)))
     constants = {
         f"{name}{i}": ints([value])

@@ -20,6 +20,7 @@ rlx_unit_tests(ir rlx_ir)
 rlx_unit_tests(runtime rlx_runtime)
 rlx_unit_tests(dialect rlx_dialect rlx_evaluator MLIR)
 rlx_unit_tests(frontend rlx_frontend rlx_evaluator MLIR)
+rlx_unit_tests(passes rlx_passes MLIR)
 rlx_unit_tests(codegen rlx_api)
 rlx_unit_tests(api rlx_api)
 

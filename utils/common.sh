@@ -27,11 +27,13 @@ configure_build() {
     mlir-22-tools llvm-22-dev llvm-22-tools libonnx-dev libprotobuf-dev \
     protobuf-compiler nlohmann-json3-dev libgtest-dev libgmock-dev libzstd-dev \
     zlib1g-dev python3-venv python3-dev
-  [[ ! -f $build/build.ninja ]] || return 0
+  prepare_venv
+  [[ ! -f $build/build.ninja || ! -d $build/python ]] || return 0
   # ccache keeps users of a precompiled header only with this sloppiness, and
   # only if the header records no time stamps.
   local launcher='env;CCACHE_SLOPPINESS=pch_defines,time_macros;ccache'
   cmake -S "$root" -B "$build" -G Ninja \
+    -DRLX_BUILD_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" \
     -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
     -DCMAKE_{C,CXX}_COMPILER_LAUNCHER="$launcher" \
     -DCMAKE_CXX_FLAGS='-Xclang -fno-pch-timestamp' \
@@ -52,5 +54,8 @@ prepare_venv() {
   ! cmp -s "$wanted" "$installed" || return 0
   [[ -x $venv/bin/pip ]] || /usr/bin/python3 -m venv "$venv"
   "$venv/bin/python" -m pip install -q --disable-pip-version-check -r "$wanted"
+  # Scripts that run in the environment import the package where it is built.
+  local packages=("$venv"/lib/python*/site-packages)
+  echo "$build/python" >"${packages[0]}/rlx.pth"
   cp "$wanted" "$installed"
 }

@@ -1,0 +1,55 @@
+// What the files of the extension module rlx._native share.
+
+#ifndef RLX_PYTHON_BINDINGS_H
+#define RLX_PYTHON_BINDINGS_H
+
+#include <nanobind/nanobind.h>
+
+#include "rlx/Graph.h"
+
+#include <mutex>
+
+namespace rlx::python {
+
+namespace nb = nanobind;
+
+/// A graph that Python's threads share, and that never changes.
+class SharedGraph {
+public:
+  explicit SharedGraph(Graph graph) : graph(std::move(graph)) {}
+  SharedGraph(SharedGraph &&other) noexcept : graph(std::move(other.graph)) {}
+
+  /// Calls `read` without the GIL. Even readers take turns, as they add to the
+  /// graph's MLIR context.
+  auto with(auto read) const {
+    nb::gil_scoped_release release;
+    std::scoped_lock lock(mutex);
+    return read(graph);
+  }
+
+private:
+  Graph graph;
+  mutable std::mutex mutex;
+};
+
+void bindConversions(nb::module_ &module);
+void bindGraph(nb::module_ &module);
+void bindSession(nb::module_ &module);
+
+/// A model's text need not be UTF-8; stray bytes become \xNN.
+nb::str toStr(std::string_view text);
+
+/// Borrows the elements of an array, a DLPack tensor or a nested list, after a
+/// copy if they are not dense, aligned and in native byte order. They last as
+/// long as `holder`.
+Tensor toInput(nb::handle value, const Port &port, nb::object &holder);
+
+/// Borrows the elements of an array that can be written in place.
+Tensor toOutput(nb::handle array, const Port &port);
+
+/// An array that shares the tensor's elements.
+nb::object toArray(Tensor tensor);
+
+} // namespace rlx::python
+
+#endif // RLX_PYTHON_BINDINGS_H

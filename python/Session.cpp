@@ -1,0 +1,136 @@
+#include "ir/Fail.h"
+#include "python/Bindings.h"
+#include "rlx/Executable.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallVector.h"
+
+using namespace nanobind::literals;
+
+namespace rlx::python {
+namespace {
+
+/// Finds ports by name. A dict reuses the hash that Python keeps in a string.
+class PortIndex {
+public:
+  PortIndex(const char *role, const std::vector<Port> &ports) : role(role) {
+    for (auto [i, port] : llvm::enumerate(ports))
+      positions[toStr(port.name)] = i;
+  }
+
+  size_t operator[](nb::handle name) const {
+    if (PyObject *found = PyDict_GetItem(positions.ptr(), name.ptr()))
+      return PyLong_AsSize_t(found);
+    invalid("the model has no {0} {1}; it has {2}", role,
+            nb::repr(name).c_str(), nb::repr(positions.keys()).c_str());
+  }
+
+private:
+  const char *role;
+  nb::dict positions;
+};
+
+/// The base of InferenceSession, so that `run` meets no Python code.
+class Session {
+public:
+  Session(const SharedGraph &shared, unsigned level, unsigned threads)
+      : executable(shared.with([&](const Graph &graph) {
+          return compile(graph, {.level = level, .threads = threads});
+        })),
+        inputIndex("input", executable.inputs()),
+        outputIndex("output", executable.outputs()) {}
+
+  nb::list run(nb::handle names, nb::handle feed, nb::handle options) const {
+    std::vector<size_t> wanted = chooseOutputs(names);
+    Inputs inputs = readInputs(feed, options);
+    std::vector<Tensor> outputs;
+    {
+      nb::gil_scoped_release release;
+      outputs = executable.run(inputs.tensors);
+    }
+    nb::list arrays;
+    if (wanted.empty())
+      for (Tensor &output : outputs)
+        arrays.append(toArray(std::move(output)));
+    for (size_t i : wanted)
+      arrays.append(toArray(outputs[i]));
+    return arrays;
+  }
+
+  /// Writes each output into the array that `targets` has under its name, or
+  /// into a new one where that is None. Returns the arrays in `targets`' order.
+  nb::list runInto(const nb::dict &targets, nb::handle feed,
+                   nb::handle options) const {
+    Inputs inputs = readInputs(feed, options);
+    const std::vector<Port> &ports = executable.outputs();
+    std::vector<Tensor> outputs(ports.size());
+    for (auto [name, array] : targets)
+      if (size_t i = outputIndex[name]; !array.is_none())
+        outputs[i] = toOutput(array, ports[i]);
+    {
+      nb::gil_scoped_release release;
+      auto shapes = executable.outputShapes(inputs.tensors);
+      for (auto [output, port, shape] : llvm::zip(outputs, ports, shapes))
+        if (!output)
+          output = Tensor::uninitialized(port.type.dtype, shape);
+      executable.run(inputs.tensors, outputs);
+    }
+    nb::list arrays;
+    for (auto [name, array] : targets)
+      arrays.append(array.is_none() ? toArray(outputs[outputIndex[name]])
+                                    : nb::borrow(array));
+    return arrays;
+  }
+
+private:
+  struct Inputs {
+    llvm::SmallVector<Tensor, 4> tensors;
+    llvm::SmallVector<nb::object, 4> holders;
+  };
+
+  /// Empty means all.
+  std::vector<size_t> chooseOutputs(nb::handle names) const {
+    if (nb::isinstance<nb::str>(names))
+      throw nb::type_error("output_names is a list of names, or None");
+    std::vector<size_t> wanted;
+    if (!names.is_none())
+      for (nb::handle name : names)
+        wanted.push_back(outputIndex[name]);
+    return wanted;
+  }
+
+  Inputs readInputs(nb::handle feed, nb::handle options) const {
+    if (!options.is_none() && nb::bool_(options.attr("terminate")))
+      invalid("the run was stopped, as RunOptions.terminate is set");
+    const std::vector<Port> &ports = executable.inputs();
+    Inputs inputs;
+    inputs.tensors.resize(ports.size());
+    inputs.holders.resize(ports.size());
+    // Tokenizers return mappings that are not dicts.
+    nb::object entries = nb::isinstance<nb::dict>(feed)
+                             ? nb::borrow(feed)
+                             : nb::handle(nb::dict().type())(feed);
+    for (auto [name, value] : nb::borrow<nb::dict>(entries))
+      if (size_t i = inputIndex[name]; !value.is_none())
+        inputs.tensors[i] = toInput(value, ports[i], inputs.holders[i]);
+    return inputs;
+  }
+
+  Executable executable;
+  PortIndex inputIndex, outputIndex;
+};
+
+} // namespace
+
+void bindSession(nb::module_ &module) {
+  nb::class_<Session>(module, "Session")
+      .def(nb::init<const SharedGraph &, unsigned, unsigned>(), "graph"_a,
+           "level"_a, "threads"_a)
+      .def("run", &Session::run, "output_names"_a.none(), "input_feed"_a,
+           "run_options"_a = nb::none(),
+           "Returns the named outputs, or all of them for None.")
+      .def("_run_into", &Session::runInto, "targets"_a, "input_feed"_a,
+           "run_options"_a.none());
+}
+
+} // namespace rlx::python

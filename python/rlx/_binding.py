@@ -1,0 +1,104 @@
+"""Inputs and outputs that are bound once and serve many runs."""
+
+import ctypes
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rlx._errors import InvalidError
+from rlx._options import RunOptions
+from rlx._providers import check_device
+from rlx._values import Array, OrtValue, to_dtype
+
+if TYPE_CHECKING:
+    from rlx._session import InferenceSession
+
+
+def _array_at(
+    name: str, address: int, element_type: int | DTypeLike | None, shape: Sequence[int] | None
+) -> Array:
+    if element_type is None or shape is None or min(shape, default=0) < 0:
+        raise InvalidError(f"the buffer of {name!r} needs an element_type and a concrete shape")
+    dtype = to_dtype(element_type)
+    size = math.prod(shape) * dtype.itemsize
+    if size and not address:
+        raise InvalidError(f"the buffer of {name!r} is null")
+    memory = (ctypes.c_byte * size).from_address(address) if size else bytearray()
+    return np.frombuffer(memoryview(memory), dtype).reshape(shape)
+
+
+class IOBinding:
+    """Each run reads and writes the bound memory in place. Names are checked by the run."""
+
+    def __init__(self, session: "InferenceSession") -> None:
+        self._inputs: dict[str, Any] = {}
+        # None stands for an output that each run allocates.
+        self._targets: dict[str, Array | None] = {}
+        self._results: list[Array] | None = None
+
+    def bind_cpu_input(self, name: str, arr_on_cpu: Any) -> None:
+        self._inputs[name] = arr_on_cpu
+
+    def bind_ortvalue_input(self, name: str, ortvalue: OrtValue) -> None:
+        self._inputs[name] = ortvalue.numpy()
+
+    def bind_input(
+        self,
+        name: str,
+        device_type: str,
+        device_id: int,
+        element_type: int | DTypeLike,
+        shape: Sequence[int],
+        buffer_ptr: int,
+    ) -> None:
+        """The caller keeps the memory at `buffer_ptr` alive."""
+        check_device(device_type)
+        self._inputs[name] = _array_at(name, buffer_ptr, element_type, shape)
+
+    def bind_ortvalue_output(self, name: str, ortvalue: OrtValue) -> None:
+        self._targets[name] = ortvalue.numpy()
+
+    def bind_output(
+        self,
+        name: str,
+        device_type: str = "cpu",
+        device_id: int = 0,
+        element_type: int | DTypeLike | None = None,
+        shape: Sequence[int] | None = None,
+        buffer_ptr: int | None = None,
+    ) -> None:
+        """Without `buffer_ptr`, each run allocates the output."""
+        check_device(device_type)
+        self._targets[name] = (
+            None if buffer_ptr is None else _array_at(name, buffer_ptr, element_type, shape)
+        )
+
+    def get_outputs(self) -> list[OrtValue]:
+        """The last run's outputs, in the order that they were bound."""
+        if self._results is None:
+            raise InvalidError("there are no outputs before run_with_iobinding")
+        return [OrtValue(array) for array in self._results]
+
+    def copy_outputs_to_cpu(self) -> list[Array]:
+        return [value.numpy().copy() for value in self.get_outputs()]
+
+    def clear_binding_inputs(self) -> None:
+        self._inputs.clear()
+
+    def clear_binding_outputs(self) -> None:
+        self._targets.clear()
+        self._results = None
+
+    def synchronize_inputs(self) -> None:
+        """The CPU's memory needs no synchronizing."""
+
+    def synchronize_outputs(self) -> None:
+        """The CPU's memory needs no synchronizing."""
+
+    def _run(self, session: "InferenceSession", options: RunOptions | None) -> None:
+        if not self._targets:
+            raise InvalidError("no output is bound")
+        self._results = session._run_into(dict(self._targets), self._inputs, options)

@@ -1,0 +1,72 @@
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlx._options import RunOptions
+
+version: str
+# ONNX's number and name, and NumPy's type.
+element_types: list[tuple[int, str, np.dtype[Any]]]
+
+@final
+class Port:
+    """An input or output of a graph."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def element_type(self) -> int:
+        """A number of `onnx.TensorProto.DataType`."""
+
+    @property
+    def shape(self) -> list[int | str]: ...
+    @property
+    def symbols(self) -> set[str]: ...
+    @property
+    def has_default(self) -> bool: ...
+
+@final
+class Graph:
+    """A model in the rlx dialect. It never changes; `str` gives its IR text."""
+
+    @staticmethod
+    def load(source: str | os.PathLike[str] | bytes) -> Graph:
+        """Reads ONNX or IR text, from a file or from bytes."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes IR text."""
+
+    @property
+    def inputs(self) -> list[Port]: ...
+    @property
+    def outputs(self) -> list[Port]: ...
+    @property
+    def metadata(self) -> dict[str, str]: ...
+    def run_passes(self, pipeline: str) -> Graph:
+        """A copy, after passes in MLIR's pipeline syntax."""
+
+    def optimize(self, level: int = 2) -> Graph:
+        """A copy, after the portable passes."""
+
+    def pin(self, dims: Mapping[str, int]) -> Graph:
+        """A copy, with values in place of these symbols."""
+
+class Session:
+    def __init__(self, graph: Graph, level: int, threads: int) -> None: ...
+    def run(
+        self,
+        output_names: Iterable[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: RunOptions | None = None,
+    ) -> list[NDArray[Any]]:
+        """Returns the named outputs, or all of them for None."""
+
+    def _run_into(
+        self,
+        targets: dict[str, NDArray[Any] | None],
+        input_feed: Mapping[str, Any],
+        run_options: RunOptions | None,
+    ) -> list[NDArray[Any]]: ...

@@ -1,0 +1,82 @@
+"""ONNX Runtime's option classes. docs/python.md says which fields have an effect."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from rlx._errors import InvalidError
+
+
+class GraphOptimizationLevel(IntEnum):
+    ORT_DISABLE_ALL = 0
+    ORT_ENABLE_BASIC = 1
+    ORT_ENABLE_EXTENDED = 2
+    ORT_ENABLE_LAYOUT = 3
+    ORT_ENABLE_ALL = 99
+
+
+class ExecutionMode(IntEnum):
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1
+
+
+class ExecutionOrder(IntEnum):
+    DEFAULT = 0
+    PRIORITY_BASED = 1
+    MEMORY_EFFICIENT = 2
+
+
+# With slots, a misspelt field is an error.
+@dataclass(slots=True, kw_only=True)
+class _Options:
+    logid: str = ""
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+    _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+
+    def _entry(self, key: str) -> str:
+        if key not in self._entries:
+            raise InvalidError(f"{type(self).__name__} has no entry {key!r}")
+        return self._entries[key]
+
+
+@dataclass(slots=True, kw_only=True)
+class SessionOptions(_Options):
+    graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
+    intra_op_num_threads: int = 0
+
+    enable_profiling: bool = False
+    optimized_model_filepath: str = ""
+
+    enable_cpu_mem_arena: bool = True
+    enable_mem_pattern: bool = True
+    enable_mem_reuse: bool = True
+    execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
+    execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
+    inter_op_num_threads: int = 0
+    profile_file_prefix: str = "onnxruntime_profile_"
+    use_deterministic_compute: bool = False
+    use_per_session_threads: bool = True
+
+    _dims: dict[str, int] = field(default_factory=dict, init=False, repr=False)
+
+    def add_free_dimension_override_by_name(self, name: str, value: int, /) -> None:
+        """Pins a symbol: the code is compiled for this value and takes no other."""
+        self._dims[name] = value
+
+    def add_session_config_entry(self, key: str, value: str, /) -> None:
+        self._entries[key] = value
+
+    def get_session_config_entry(self, key: str, /) -> str:
+        return self._entry(key)
+
+
+@dataclass(slots=True, kw_only=True)
+class RunOptions(_Options):
+    terminate: bool = False
+    only_execute_path_to_fetches: bool = False
+
+    def add_run_config_entry(self, key: str, value: str, /) -> None:
+        self._entries[key] = value
+
+    def get_run_config_entry(self, key: str, /) -> str:
+        return self._entry(key)

@@ -1,0 +1,163 @@
+"""InferenceSession. Its `run` is inherited from C++."""
+
+import os
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rlx._binding import IOBinding
+from rlx._errors import InvalidError
+from rlx._native import Graph, Port, Session
+from rlx._options import GraphOptimizationLevel, RunOptions, SessionOptions
+from rlx._providers import CPU, ProviderOptions, Providers, check_providers
+from rlx._values import TYPE_NAMES, Array, OrtValue
+
+# What ONNX Runtime reports for a model without a version.
+_NO_VERSION = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    name: str
+    type: str
+    shape: list[int | str | None]
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    producer_name: str
+    graph_name: str
+    domain: str
+    description: str
+    graph_description: str
+    version: int
+    custom_metadata_map: dict[str, str]
+
+
+def _apply_options(graph: Graph, options: SessionOptions) -> Graph:
+    if options.intra_op_num_threads < 0:
+        raise InvalidError(f"intra_op_num_threads is negative: {options.intra_op_num_threads}")
+    for field in ("enable_profiling", "optimized_model_filepath"):
+        if getattr(options, field):
+            warnings.warn(f"rlx ignores SessionOptions.{field}, and writes no file", stacklevel=3)
+    # One SessionOptions often serves several models, so an unknown name is no error.
+    symbols = {symbol for port in graph.inputs for symbol in port.symbols}
+    for name in sorted(options._dims.keys() - symbols):
+        warnings.warn(f"the model has no dimension {name!r} to pin", stacklevel=3)
+    dims = {name: value for name, value in options._dims.items() if name in symbols}
+    return graph.pin(dims) if dims else graph
+
+
+class InferenceSession(Session):
+    """A model compiled for this CPU. Any number of threads may run it at once."""
+
+    def __init__(
+        self,
+        path_or_bytes: str | bytes | os.PathLike[str] | Graph,
+        sess_options: SessionOptions | None = None,
+        providers: Providers | None = None,
+        provider_options: ProviderOptions | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """`kwargs` steer ONNX Runtime's own optimizers and fallback, and have no effect."""
+        check_providers(providers, provider_options)
+        self._options = options = sess_options or SessionOptions()
+        if not isinstance(options, SessionOptions):
+            raise TypeError(f"sess_options should be rlx.SessionOptions, found {type(options)}")
+        graph = path_or_bytes if isinstance(path_or_bytes, Graph) else Graph.load(path_or_bytes)
+        graph = _apply_options(graph, options)
+        self._inputs, self._outputs, self._metadata = graph.inputs, graph.outputs, graph.metadata
+        plain = options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL
+        super().__init__(graph, 0 if plain else 2, options.intra_op_num_threads)
+
+    def _describe(self, ports: Iterable[Port]) -> list[NodeArg]:
+        # These are the importer's symbols for the sizes that the file leaves unnamed.
+        unnamed = {f"{p.name}_dim{axis}" for p in self._inputs for axis in range(len(p.shape))}
+        return [
+            NodeArg(
+                port.name,
+                TYPE_NAMES[port.element_type],
+                [None if size in unnamed else size for size in port.shape],
+            )
+            for port in ports
+        ]
+
+    def get_inputs(self) -> list[NodeArg]:
+        return self._describe(port for port in self._inputs if not port.has_default)
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        return self._describe(port for port in self._inputs if port.has_default)
+
+    def get_outputs(self) -> list[NodeArg]:
+        return self._describe(self._outputs)
+
+    def get_modelmeta(self) -> ModelMetadata:
+        entries = self._metadata
+        texts = ("producer_name", "graph_name", "domain", "description", "graph_description")
+        return ModelMetadata(
+            **{key: entries.get(key, "") for key in texts},
+            version=int(entries.get("version", _NO_VERSION)),
+            custom_metadata_map={
+                key.removeprefix("custom."): value
+                for key, value in entries.items()
+                if key.startswith("custom.")
+            },
+        )
+
+    def get_session_options(self) -> SessionOptions:
+        return self._options
+
+    def get_providers(self) -> list[str]:
+        return [CPU]
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        return {CPU: {}}
+
+    def set_providers(
+        self, providers: Providers | None = None, provider_options: ProviderOptions | None = None
+    ) -> None:
+        check_providers(providers, provider_options)
+
+    def disable_fallback(self) -> None:
+        """Has no effect: there is no other provider to fall back to."""
+
+    def enable_fallback(self) -> None:
+        """Has no effect: there is no other provider to fall back to."""
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(
+        self, iobinding: IOBinding, run_options: RunOptions | None = None
+    ) -> None:
+        iobinding._run(self, run_options)
+
+    def run_with_ort_values(
+        self,
+        output_names: Iterable[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        return list(map(OrtValue, self.run(output_names, input_dict_ort_values, run_options)))
+
+    def run_async(
+        self,
+        output_names: Iterable[str] | None,
+        input_feed: Mapping[str, Any],
+        callback: Callable[[list[Array], Any, str], object],
+        user_data: Any,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Calls `callback(outputs, user_data, error)` on another thread; no error is ""."""
+        feed = dict(input_feed)
+
+        def work() -> None:
+            try:
+                outputs, message = self.run(output_names, feed, run_options), ""
+            except Exception as error:
+                outputs, message = [], str(error)
+            callback(outputs, user_data, message)
+
+        threading.Thread(target=work).start()

@@ -1,0 +1,116 @@
+"""OrtValue, and the element types as ONNX and NumPy name them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from rlx._errors import InvalidError, UnsupportedError
+from rlx._native import element_types
+from rlx._providers import check_device
+
+Array = NDArray[Any]
+
+TYPE_NAMES = {number: f"tensor({name})" for number, name, _ in element_types}
+_DTYPES = {number: dtype for number, _, dtype in element_types}
+_NUMBERS = {dtype: number for number, _, dtype in element_types}
+
+
+def to_dtype(element_type: int | DTypeLike) -> np.dtype[Any]:
+    """NumPy's form of one of its types, or of a number of onnx.TensorProto.DataType."""
+    dtype = _DTYPES.get(element_type) if isinstance(element_type, int) else np.dtype(element_type)
+    if dtype is None or dtype not in _NUMBERS:
+        raise UnsupportedError(f"rlx has no element type {element_type}")
+    return dtype
+
+
+class OrtValue:
+    """A dense tensor in the CPU's memory."""
+
+    def __init__(self, array: Array) -> None:
+        dtype = to_dtype(array.dtype.newbyteorder("="))
+        self._array = np.require(array, dtype, ["C", "ALIGNED", "ENSUREARRAY"])
+
+    @classmethod
+    def ortvalue_from_numpy(
+        cls, numpy_obj: Array, /, device_type: str = "cpu", device_id: int = 0
+    ) -> "OrtValue":
+        """Shares the array's memory if that is dense."""
+        check_device(device_type)
+        return cls(numpy_obj)
+
+    @classmethod
+    def ortvalue_from_numpy_with_onnx_type(
+        cls, data: Array, /, onnx_element_type: int
+    ) -> "OrtValue":
+        """Reads the array's bits as another type of the same size."""
+        dtype = to_dtype(onnx_element_type)
+        if dtype.itemsize != data.itemsize:
+            raise InvalidError(f"{data.dtype} and {dtype} differ in size")
+        return cls(cls(data).numpy().view(dtype))
+
+    @classmethod
+    def ortvalue_from_shape_and_type(
+        cls,
+        shape: Sequence[int],
+        element_type: int | DTypeLike,
+        device_type: str = "cpu",
+        device_id: int = 0,
+    ) -> "OrtValue":
+        check_device(device_type)
+        return cls(np.zeros(shape, to_dtype(element_type)))
+
+    @classmethod
+    def from_dlpack(cls, data: Any, /) -> "OrtValue":
+        return cls(np.from_dlpack(data))
+
+    def numpy(self) -> Array:
+        return self._array
+
+    def update_inplace(self, data: "Array | OrtValue") -> None:
+        new, old = np.asarray(data), self._array
+        if new.size != old.size or not np.can_cast(new.dtype, old.dtype, "equiv"):
+            raise InvalidError(
+                f"expected {old.size} elements of {old.dtype}, found {new.size} of {new.dtype}"
+            )
+        old[...] = new.reshape(old.shape)
+
+    def shape(self) -> list[int]:
+        return list(self._array.shape)
+
+    def element_type(self) -> int:
+        return _NUMBERS[self._array.dtype]
+
+    def data_type(self) -> str:
+        return TYPE_NAMES[self.element_type()]
+
+    def data_ptr(self) -> int:
+        return self._array.ctypes.data
+
+    def tensor_size_in_bytes(self) -> int:
+        return self._array.nbytes
+
+    def device_name(self) -> str:
+        return "cpu"
+
+    def has_value(self) -> bool:
+        return True
+
+    def is_tensor(self) -> bool:
+        return True
+
+    def is_sparse_tensor(self) -> bool:
+        return False
+
+    def is_tensor_sequence(self) -> bool:
+        return False
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.array(self._array, dtype, copy=True) if copy else np.asarray(self._array, dtype)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._array.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._array.__dlpack_device__()

@@ -1,69 +1,174 @@
-"""Times rlx against ONNX Runtime in fp32 and prints a Markdown table for each thread count.
+"""Measures rlx in fp32, and prints a Markdown table for each thread count.
 
-A CPU's speed drifts within seconds, so the two take turns in short rounds. The ratio is the
-median over the rounds of ONNX Runtime's latency divided by rlx's: above 1, rlx is faster.
+  latency  a run, against ONNX Runtime; above 1, rlx is faster
+  decode   greedy decoding with a KV cache, against ONNX Runtime; above 1, rlx is faster
+  dynamic  the dynamic build against the pinned one; above 1, the dynamic one is slower
+  call     a call on a one-node model, against ONNX Runtime; above 1, rlx is faster
+  compile  the compile time and peak memory of `rlx bench`, against the model's size
+
+Two contenders take turns in short rounds, and a ratio is the median of the rounds' ratios.
 A group holds each network once; name its other exports to time them.
 """
 
 import argparse
+import json
 import re
 import statistics
+import subprocess
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+import onnx.parser
 import onnxruntime
 
 import model_zoo
+import rlx
 import runners
-from contenders import Contender, OnnxRuntime, RlxCommand, Timing
-from model_zoo import Model
+from contenders import Comparison, Contender, Work, compare
+from model_zoo import Feed, Model
+
+# A row's cells, and the ratio that counts toward the mean.
+Rows = Iterator[tuple[str, float]]
+
+ONE_NODE = """
+<ir_version: 8, opset_import: ["": 17]> one (float[1, 8] x) => (float[1, 8] y) { y = Relu(x) }
+"""
 
 
-def alternate(contenders: Sequence[Contender], rounds: int, seconds: float) -> list[list[Timing]]:
-    """Each contender's timings. The order rotates, so that a steady drift favours none."""
-    timings: list[list[Timing]] = [[] for _ in contenders]
-    for first in range(rounds):
-        for turn in range(len(contenders)):
-            index = (first + turn) % len(contenders)
-            timings[index].append(contenders[index].measure(seconds))
-    return timings
+@dataclass(frozen=True)
+class Bench:
+    args: argparse.Namespace
+    threads: int
+
+    def against_onnxruntime(self, path: Path) -> tuple[Contender, Contender]:
+        return Contender(onnxruntime, path, self.threads), Contender(rlx, path, self.threads)
+
+    def compare(self, pair: tuple[Contender, Contender], work: Work) -> Comparison:
+        return compare(*pair, work, self.args.rounds, self.args.seconds)
+
+    def compare_runs(self, pair: tuple[Contender, Contender], feed: Feed) -> Comparison:
+        return self.compare(pair, lambda session: session.run(None, feed))
+
+    def latency(self, model: Model) -> Rows:
+        pair = self.against_onnxruntime(model.path(self.args.models))
+        for sizes in model.timed_sizes:
+            found = self.compare_runs(pair, model.inputs(sizes))
+            times = f"{pair[1].compile_ms:.0f} | {found.first_ms:.2f} | {found.second_ms:.2f}"
+            yield f"{model_zoo.describe(sizes)} | {times}", found.ratio
+
+    def decode(self, model: Model) -> Rows:
+        count = self.args.tokens
+        pair = self.against_onnxruntime(model.path(self.args.models))
+        found = self.compare(pair, lambda session: runners.decode_greedily(session, count))
+        speeds = [f"{1000 * count / ms:.1f}" for ms in (found.first_ms, found.second_ms)]
+        yield " | ".join([str(count), *speeds]), found.ratio
+
+    def dynamic(self, model: Model) -> Rows:
+        path = model.path(self.args.models)
+        dynamic = Contender(rlx, path, self.threads)
+        for sizes in model.timed_sizes:
+            feed = model.inputs(sizes)
+            pinned = Contender(rlx, path, self.threads, symbol_values(path, feed))
+            found = self.compare_runs((dynamic, pinned), feed)
+            times = f"{found.first_ms:.2f} | {found.second_ms:.2f}"
+            yield f"{model_zoo.describe(sizes)} | {times}", found.ratio
+
+    def call(self) -> Rows:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "one.onnx")
+            onnx.save(onnx.parser.parse_model(ONE_NODE), path)
+            pair = self.against_onnxruntime(path)
+        feed = {"x": np.ones((1, 8), np.float32)}
+
+        def thousand_calls(session: runners.Session) -> None:
+            for _ in range(1000):
+                session.run(None, feed)
+
+        found = self.compare(pair, thousand_calls)
+        yield f"{found.first_ms:.2f} | {found.second_ms:.2f}", found.ratio
+
+    def compile(self, model: Model) -> Rows:
+        path = model.path(self.args.models)
+        size = sum(file.stat().st_size for file in path.parent.glob(f"{path.name}*")) / 1e6
+        command = [self.args.rlx.absolute(), "bench", path, "--json", "--seconds=0"]
+        with tempfile.TemporaryDirectory() as folder:
+            for index, (name, array) in enumerate(model.inputs(model.timed_sizes[0]).items()):
+                np.save(f"{folder}/{index}.npy", array)
+                command.append(f"{name}={folder}/{index}.npy")
+            report, peak = run_for_peak_memory([*command, f"--threads={self.threads}"])
+        yield f"{json.loads(report)['compile_ms']:.0f} | {peak:.0f} | {size:.0f}", peak / size
 
 
-def print_table(models: Sequence[Model], threads: int, args: argparse.Namespace) -> bool:
+def symbol_values(path: Path, feed: Feed) -> dict[str, int]:
+    return {
+        symbol: size
+        for port in rlx.Graph.load(path).inputs
+        for symbol, size in zip(port.shape, feed[port.name].shape, strict=True)
+        if isinstance(symbol, str) and symbol in port.symbols
+    }
+
+
+def run_for_peak_memory(command: Sequence[str | Path]) -> tuple[str, float]:
+    """What the command printed, and its largest resident size in MB."""
+    # A child's peak starts at its parent's, so a small process stands in between.
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    result = subprocess.run(
+        [sys.executable, "-c", script, *command], capture_output=True, text=True
+    )
+    if result.returncode != 0:
+        raise rlx.Error(result.stderr)
+    output, kibibytes = result.stdout.rsplit(maxsplit=1)
+    return output, int(kibibytes) * 1024 / 1e6
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: str
+    # It takes a Bench and, unless `models` is None, a Model.
+    measure: Callable[..., Rows]
+    models: Sequence[str] | None
+
+
+TABLES = {
+    "latency": Table(
+        "Sizes | rlx compile (ms) | ONNX Runtime (ms) | rlx (ms)", Bench.latency, model_zoo.GROUPS
+    ),
+    "decode": Table(
+        "Tokens | ONNX Runtime (tokens/s) | rlx (tokens/s)", Bench.decode, ["distilgpt2"]
+    ),
+    "dynamic": Table(
+        "Sizes | Dynamic (ms) | Pinned (ms)", Bench.dynamic, ["minilm", "resnet50_dynamic"]
+    ),
+    "call": Table("ONNX Runtime (µs) | rlx (µs)", Bench.call, None),
+    "compile": Table("Compile (ms) | Peak (MB) | Size (MB)", Bench.compile, ["bert_base"]),
+}
+
+
+def print_table(table: Table, models: Sequence[Model], bench: Bench) -> bool:
     """Measures the models and returns whether rlx ran them all."""
-    print(f"\nThreads: {threads}\n")
-    print("| Model | Sizes | ONNX Runtime (ms) | rlx (ms) | Ratio | rlx compile (ms) |")
-    print("|---|---|--:|--:|--:|--:|", flush=True)
-    cases = [(model, sizes) for model in models for sizes in model.timed_sizes]
-    ratios = []
-    for model, sizes in cases:
-        path, feed = model.path(args.models), model.inputs(sizes)
-        label = f"| {model.name} | {model_zoo.describe(sizes)} |"
+    width = table.columns.count("|") + 1
+    print(f"\nThreads: {bench.threads}\n")
+    print(f"| Model | {table.columns} | Ratio |\n|---|{'--:|' * (width + 1)}", flush=True)
+    cases = {model.name: table.measure(bench, model) for model in models}
+    ratios, complete = [], True
+    for name, rows in (cases or {"one Relu": table.measure(bench)}).items():
         try:
-            theirs, ours = alternate(
-                [OnnxRuntime(path, feed, threads), RlxCommand(args.rlx, path, feed, threads)],
-                args.rounds,
-                args.seconds,
-            )
-        except runners.RlxError as error:
-            print(f"{model.name}: {error}", file=sys.stderr)
-            print(label, "| failed | | |", flush=True)
-            continue
-        ratios.append(
-            statistics.median(a.median_ms / b.median_ms for a, b in zip(theirs, ours, strict=True))
-        )
-        print(
-            label,
-            f"{statistics.median(timing.median_ms for timing in theirs):.2f} |",
-            f"{statistics.median(timing.median_ms for timing in ours):.2f} |",
-            f"{ratios[-1]:.2f} |",
-            f"{statistics.median(timing.compile_ms for timing in ours):.0f} |",
-            flush=True,
-        )
-    complete = len(ratios) == len(cases)
-    if complete:
-        print(f"| Geometric mean | | | | {statistics.geometric_mean(ratios):.2f} | |")
+            for cells, ratio in rows:
+                ratios.append(ratio)
+                print(f"| {name} | {cells} | {ratio:.2f} |", flush=True)
+        except rlx.Error as error:
+            complete = False
+            print(f"{name}: {error}", file=sys.stderr)
+            print(f"| {name} |{' |' * width} failed |", flush=True)
+    if complete and len(ratios) > 1:
+        print(f"| Geometric mean |{' |' * width} {statistics.geometric_mean(ratios):.2f} |")
     return complete
 
 
@@ -74,21 +179,30 @@ def cpu_name() -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    model_zoo.add_names_argument(parser)
-    runners.add_path_arguments(parser)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    model_zoo.add_names_argument(parser, default="those that suit the table")
+    runners.add_models_argument(parser)
+    parser.add_argument("--table", choices=TABLES, default="latency", help="(default: latency)")
+    parser.add_argument("--rlx", type=Path, default=runners.BUILD / "bin/rlx", help="the command")
+    parser.add_argument("--tokens", type=int, default=50, help="to decode (default: 50)")
     parser.add_argument("--threads", type=int, nargs="+", default=[1], help="(default: 1)")
     parser.add_argument("--rounds", type=int, default=5, help="(default: 5)")
     parser.add_argument("--seconds", type=float, default=0.5, help="per turn (default: 0.5)")
     args = parser.parse_args()
-    if min(args.rounds, args.seconds, *args.threads) <= 0:
-        parser.error("--threads, --rounds and --seconds must be positive")
-    models = model_zoo.select(args.names, variants=False)
+    if min(args.rounds, args.seconds, args.tokens, *args.threads) <= 0:
+        parser.error("--threads, --rounds, --seconds and --tokens must be positive")
+    table = TABLES[args.table]
+    models = model_zoo.select(args.names or table.models, variants=False) if table.models else []
+    if args.table == "decode" and not all(model.decodes for model in models):
+        parser.error("--table decode takes only decoders")
     runners.require_models(parser, models, args.models)
 
     print(f"{cpu_name()}, ONNX Runtime {onnxruntime.__version__}, fp32.")
-    print(f"Medians of {args.rounds} alternating rounds of {args.seconds} s.")
-    complete = [print_table(models, threads, args) for threads in args.threads]
+    if args.table != "compile":
+        print(f"Medians of {args.rounds} alternating rounds of {args.seconds} s.")
+    complete = [print_table(table, models, Bench(args, threads)) for threads in args.threads]
     sys.exit(0 if all(complete) else 1)
 
 

@@ -1,62 +1,66 @@
-"""Compares rlx with ONNX Runtime on the exported models, at each of their listed sizes.
+"""Compares rlx with ONNX Runtime on the exported models: one compile, then each listed size.
 
 An error is the largest difference in an output, as a share of that output's largest value.
-The exit status is 1 if any run fails or is outside its model's tolerance.
+A decoder must also choose the same tokens. The exit status is 1 if any check fails.
 """
 
 import argparse
 import sys
-import tempfile
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator
 
-import numpy as np
+import onnxruntime
 
 import model_zoo
+import rlx
 import runners
-from model_zoo import Array, Feed
+from model_zoo import Model
+
+DECODED_TOKENS = 50
 
 
-def run_rlx(rlx: Path, path: Path, feed: Feed, options: Sequence[str]) -> list[Array]:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        inputs = runners.save_inputs(feed, folder)
-        runners.call_rlx(rlx, "run", path, *inputs, "-o", folder, *options)
-        count = len(list(folder.glob("output_*.npy")))
-        return [np.load(folder / f"output_{index}.npy") for index in range(count)]
+def check(model: Model, args: argparse.Namespace) -> Iterator[tuple[bool, str, str]]:
+    """For each check, whether it passed, what it was and what it found."""
+    path = model.path(args.models)
+    ours = runners.open_session(rlx, path, args.threads, optimize=args.level > 0)
+    theirs = runners.open_session(onnxruntime, path, args.threads)
+    for sizes in model.sizes:
+        feed = model.inputs(sizes)
+        expected = theirs.run(None, feed)
+        try:
+            error = model_zoo.relative_error(ours.run(None, feed), expected)
+            ok, detail = error <= model.tolerance, f"{error:.1e} (limit {model.tolerance:.0e})"
+        except (rlx.Error, ValueError) as failure:
+            ok, detail = False, str(failure)
+        yield ok, model_zoo.describe(sizes), detail
+    if model.decodes:
+        found, wanted = (runners.decode_greedily(s, DECODED_TOKENS) for s in (ours, theirs))
+        same = sum(a == b for a, b in zip(found, wanted, strict=True))
+        yield found == wanted, "greedy decoding", f"{same} of {DECODED_TOKENS} tokens agree"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     model_zoo.add_names_argument(parser)
-    runners.add_path_arguments(parser)
-    parser.add_argument("-O", dest="level", type=int, choices=range(4), help="rlx's level")
-    parser.add_argument("--threads", type=int, help="the number of threads")
+    runners.add_models_argument(parser)
+    parser.add_argument("-O", dest="level", type=int, choices=(0, 2), default=2, help="rlx's level")
+    parser.add_argument("--threads", type=int, default=0, help="(default: one for each CPU)")
     args = parser.parse_args()
     models = model_zoo.select(args.names)
     runners.require_models(parser, models, args.models)
-    options = [] if args.level is None else [f"-O{args.level}"]
-    if args.threads is not None:
-        options += ["--threads", str(args.threads)]
 
     passed = []
+
+    def report(ok: bool, what: str, detail: str) -> None:
+        passed.append(ok)
+        print(f"{'ok' if ok else 'FAIL':4} {model.name:28} {what:36} {detail}", flush=True)
+
     for model in models:
-        path = model.path(args.models)
-        session = runners.onnxruntime_session(path, args.threads)
-        for sizes in model.sizes:
-            feed = model.inputs(sizes)
-            expected = session.run(None, feed)
-            try:
-                error = model_zoo.relative_error(run_rlx(args.rlx, path, feed, options), expected)
-                ok, detail = error <= model.tolerance, f"{error:.1e} (limit {model.tolerance:.0e})"
-            except (runners.RlxError, ValueError) as failure:
-                ok, detail = False, str(failure)
-            passed.append(ok)
-            verdict = "ok" if ok else "FAIL"
-            print(
-                f"{verdict:4} {model.name:28} {model_zoo.describe(sizes):36} {detail}", flush=True
-            )
-    print(f"{sum(passed)} of {len(passed)} runs match ONNX Runtime")
+        try:
+            for result in check(model, args):
+                report(*result)
+        except rlx.Error as failure:
+            report(False, "", str(failure))
+    print(f"{sum(passed)} of {len(passed)} checks match ONNX Runtime")
     sys.exit(0 if all(passed) else 1)
 
 

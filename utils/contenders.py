@@ -1,27 +1,19 @@
-"""The runtimes that the benchmark times, each set up for one model, feed and thread count."""
+"""Times sessions against each other in one process.
 
-import json
+A CPU's speed drifts within seconds, so they take turns in short rounds.
+"""
+
 import statistics
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from types import ModuleType
 
 import runners
-from model_zoo import Feed
+from model_zoo import Sizes
 
-
-@dataclass(frozen=True)
-class Timing:
-    median_ms: float
-    compile_ms: float
-
-
-class Contender(Protocol):
-    def measure(self, seconds: float) -> Timing:
-        """Runs the model for about this long, and returns with none of its threads running."""
+Work = Callable[[runners.Session], object]
 
 
 def wait_until_idle() -> None:
@@ -38,43 +30,47 @@ def wait_until_idle() -> None:
     raise RuntimeError(f"threads are still busy {interval * attempts:.0f} s after a round")
 
 
-def time_in_process(run: Callable[[], object], seconds: float) -> float:
-    """The median milliseconds of a call, once threads are awake and buffers are allocated."""
-    for _ in range(2):
-        run()
-    samples: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while len(samples) < 3 or time.perf_counter() < deadline:
-        start = time.perf_counter()
-        run()
-        samples.append(time.perf_counter() - start)
-    wait_until_idle()
-    return 1000 * statistics.median(samples)
+class Contender:
+    """One model in rlx or onnxruntime, compiled once."""
 
-
-class OnnxRuntime:
-    def __init__(self, path: Path, feed: Feed, threads: int) -> None:
+    def __init__(
+        self, runtime: ModuleType, path: Path, threads: int, pins: Sizes | None = None
+    ) -> None:
         start = time.perf_counter()
-        self.session = runners.onnxruntime_session(path, threads)
+        self.session = runners.open_session(runtime, path, threads, pins)
         self.compile_ms = 1000 * (time.perf_counter() - start)
-        self.feed = feed
         wait_until_idle()
 
-    def measure(self, seconds: float) -> Timing:
-        median_ms = time_in_process(lambda: self.session.run(None, self.feed), seconds)
-        return Timing(median_ms, self.compile_ms)
+    def measure(self, work: Work, seconds: float) -> float:
+        """The median milliseconds of the work, once threads are awake and buffers allocated."""
+        for _ in range(2):
+            work(self.session)
+        samples: list[float] = []
+        deadline = time.perf_counter() + seconds
+        while len(samples) < 3 or time.perf_counter() < deadline:
+            start = time.perf_counter()
+            work(self.session)
+            samples.append(time.perf_counter() - start)
+        wait_until_idle()
+        return 1000 * statistics.median(samples)
 
 
 @dataclass(frozen=True)
-class RlxCommand:
-    rlx: Path
-    path: Path
-    feed: Feed
-    threads: int
+class Comparison:
+    """Medians over the rounds. The ratio is the first's time divided by the second's."""
 
-    def measure(self, seconds: float) -> Timing:
-        options = ["--threads", self.threads, "--seconds", seconds, "--json"]
-        with tempfile.TemporaryDirectory() as folder:
-            inputs = runners.save_inputs(self.feed, Path(folder))
-            report = json.loads(runners.call_rlx(self.rlx, "bench", self.path, *inputs, *options))
-        return Timing(report["median_ms"], report["compile_ms"])
+    first_ms: float
+    second_ms: float
+    ratio: float
+
+
+def compare(
+    first: Contender, second: Contender, work: Work, rounds: int, seconds: float
+) -> Comparison:
+    times: dict[Contender, list[float]] = {first: [], second: []}
+    for index in range(rounds):
+        # The order swaps, so that a steady drift favours neither.
+        for contender in (second, first) if index % 2 else (first, second):
+            times[contender].append(contender.measure(work, seconds))
+    ratios = [a / b for a, b in zip(times[first], times[second], strict=True)]
+    return Comparison(*map(statistics.median, (times[first], times[second], ratios)))

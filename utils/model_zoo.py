@@ -17,6 +17,8 @@ GROUPS = ("cnn", "transformer")
 BERT_VOCABULARY = 30522
 GPT2_VOCABULARY = 50257
 GPT2_LAYERS, GPT2_HEADS, GPT2_HEAD_SIZE = 6, 12, 64
+# "The history of the world is"
+GPT2_PROMPT = (464, 2106, 286, 262, 995, 318)
 
 
 def cache_names(prefix: str) -> list[str]:
@@ -76,6 +78,10 @@ class Model:
     @property
     def sizes(self) -> list[Sizes]:
         return [*self.timed_sizes, *self.other_sizes]
+
+    @property
+    def decodes(self) -> bool:
+        return self.make_inputs is decoder_inputs
 
     @property
     def tolerance(self) -> float:
@@ -152,14 +158,14 @@ def _list_models() -> dict[str, Model]:
 MODELS = _list_models()
 
 
-def add_names_argument(parser: argparse.ArgumentParser) -> None:
+def add_names_argument(parser: argparse.ArgumentParser, default: str = "both groups") -> None:
     def known(name: str) -> str:
         if name not in GROUPS and name not in MODELS:
             choices = ", ".join([*GROUPS, *MODELS])
             raise argparse.ArgumentTypeError(f"unknown model '{name}'; choose from {choices}")
         return name
 
-    text = f"models, or the groups {' and '.join(GROUPS)} (default: both groups)"
+    text = f"models, or the groups {' and '.join(GROUPS)} (default: {default})"
     parser.add_argument("names", nargs="*", type=known, metavar="NAME", help=text)
 
 

@@ -1,31 +1,37 @@
-"""Starts the rlx command and ONNX Runtime on a model, for checks and benchmarks."""
+"""Starts rlx and ONNX Runtime on a model, for checks and benchmarks."""
 
 import argparse
-import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
+from typing import Any, Protocol
 
 import numpy as np
-import onnxruntime
 
-from model_zoo import Feed, Model
+from model_zoo import (
+    GPT2_HEAD_SIZE,
+    GPT2_HEADS,
+    GPT2_PROMPT,
+    Array,
+    Feed,
+    Model,
+    Sizes,
+    cache_names,
+)
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 
 
-class RlxError(Exception):
-    """The rlx command failed."""
+class Session(Protocol):
+    def run(self, output_names: None, input_feed: Mapping[str, Any]) -> list[Array]: ...
 
 
-def add_path_arguments(parser: argparse.ArgumentParser) -> None:
+def add_models_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--models",
         type=Path,
         default=BUILD / "models",
         help="the folder that export_models.py wrote (default: build/models)",
-    )
-    parser.add_argument(
-        "--rlx", type=Path, default=BUILD / "bin/rlx", help="the command (default: build/bin/rlx)"
     )
 
 
@@ -34,30 +40,33 @@ def require_models(parser: argparse.ArgumentParser, models: Sequence[Model], fol
         parser.error(f"not in {folder}: {', '.join(missing)}; export_models.py writes them")
 
 
-def save_inputs(feed: Feed, folder: Path) -> list[str]:
-    """Writes the inputs as .npy files and returns rlx's NAME=FILE arguments for them."""
-    arguments = []
-    for index, (name, array) in enumerate(feed.items()):
-        file = folder / f"input_{index}.npy"
-        np.save(file, array)
-        arguments.append(f"{name}={file}")
-    return arguments
+def open_session(
+    runtime: ModuleType, path: Path, threads: int, pins: Sizes | None = None, optimize: bool = True
+) -> Session:
+    """A CPU session of rlx or onnxruntime, which is otherwise left at its defaults."""
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = threads
+    if not optimize:
+        options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    for name, value in (pins or {}).items():
+        options.add_free_dimension_override_by_name(name, value)
+    session: Session = runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return session
 
 
-def call_rlx(rlx: Path, *arguments: object) -> str:
-    """Runs the command and returns what it printed."""
-    command = [str(rlx.absolute()), *map(str, arguments)]
-    try:
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-    except OSError as error:
-        raise RlxError(f"cannot start {rlx}: {error.strerror}") from error
-    if result.returncode != 0:
-        raise RlxError(f"rlx exited with {result.returncode}: {result.stderr.strip()}")
-    return result.stdout
-
-
-def onnxruntime_session(path: Path, threads: int | None) -> onnxruntime.InferenceSession:
-    """A CPU session with ONNX Runtime's defaults, which include every graph optimization."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads or 0
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+def decode_greedily(session: Session, count: int) -> list[int]:
+    """The tokens that the zoo's decoder adds to a prompt, by way of its KV cache."""
+    empty = np.zeros((1, GPT2_HEADS, 0, GPT2_HEAD_SIZE), np.float32)
+    names = cache_names("past_key_values")
+    cache = [empty] * len(names)
+    tokens = list(GPT2_PROMPT)
+    for _ in range(count):
+        past = cache[0].shape[2]
+        feed: Feed = {
+            "input_ids": np.array([tokens[past:]], np.int64),
+            "attention_mask": np.ones((1, len(tokens)), np.int64),
+            "position_ids": np.arange(past, len(tokens), dtype=np.int64)[None],
+        }
+        logits, *cache = session.run(None, feed | dict(zip(names, cache, strict=True)))
+        tokens.append(int(logits[0, -1].argmax()))
+    return tokens[len(GPT2_PROMPT) :]

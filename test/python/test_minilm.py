@@ -1,0 +1,45 @@
+"""A published transformer, end to end."""
+
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import onnxruntime
+import pytest
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+
+import model_zoo
+import rlx
+
+EXAMPLE = Path(__file__).parents[2] / "examples/embed_sentences.py"
+REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+
+
+@pytest.fixture(scope="module")
+def path():
+    try:
+        hf_hub_download(REPOSITORY, "tokenizer.json")
+        return hf_hub_download(REPOSITORY, "onnx/model.onnx")
+    except LocalEntryNotFoundError as error:
+        # A hub that answers with an error was reached.
+        if isinstance(error.__cause__, HfHubHTTPError):
+            raise
+        pytest.skip(f"the Hugging Face hub cannot be reached: {error.__cause__ or error}")
+
+
+def test_one_compile_matches_onnxruntime_at_several_shapes(path):
+    minilm = model_zoo.MODELS["minilm"]
+    ours, theirs = rlx.InferenceSession(path), onnxruntime.InferenceSession(path)
+    assert list(map(str, ours.get_inputs())) == list(map(str, theirs.get_inputs()))
+    for sizes in minilm.sizes:
+        feed = minilm.inputs(sizes)
+        assert model_zoo.relative_error(ours.run(None, feed), theirs.run(None, feed)) < 1e-4, sizes
+
+
+def test_the_example_pairs_sentences_by_meaning(path):
+    sentences = runpy.run_path(str(EXAMPLE))["SENTENCES"]
+    lines = subprocess.check_output([sys.executable, EXAMPLE], text=True).splitlines()
+    pairs = zip(sentences, sentences[3:] + sentences[:3], strict=True)
+    assert [line.split(maxsplit=1)[1] for line in lines] == [f"{a} -> {b}" for a, b in pairs]

@@ -1,11 +1,13 @@
 rlx_library(rlx_api
   SOURCES
     Evaluate.cpp
+    Executable.cpp
     Files.cpp
     ModelFile.cpp
     Npy.cpp
     TensorFile.cpp
     Transforms.cpp
+    Variants.cpp
     Version.cpp
   USES rlx_frontend rlx_onnx rlx_evaluator rlx_passes rlx_codegen)
 rlx_uses_mlir(rlx_api)

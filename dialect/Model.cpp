@@ -28,10 +28,8 @@ void checkPorts(mlir::func::FuncOp function) {
 
 void checkSymbols(mlir::func::FuncOp function) {
   std::set<std::string> bound;
-  for (mlir::Type type : function.getArgumentTypes())
-    for (const Dim &size : typeOf(type).shape)
-      if (std::optional<std::string> name = size.symbolName())
-        bound.insert(*name);
+  for (const SymbolSource &source : symbolSources(function))
+    bound.insert(source.name);
   replaceDims(function, [&](const Dim &dim) {
     for (const std::string &name : dim.symbols())
       if (!bound.contains(name))
@@ -87,6 +85,17 @@ std::string outputName(mlir::func::FuncOp function, unsigned index) {
       "output_", index);
 }
 
+std::vector<SymbolSource> symbolSources(mlir::func::FuncOp function) {
+  std::vector<SymbolSource> sources;
+  llvm::StringSet<> seen;
+  for (unsigned input = 0; input < function.getNumArguments(); ++input)
+    for (auto [axis, size] :
+         llvm::enumerate(shapeOf(function.getArgument(input))))
+      if (auto name = size.symbolName(); name && seen.insert(*name).second)
+        sources.push_back({*name, input, axis});
+  return sources;
+}
+
 std::string describe(mlir::Location location) {
   if (auto node = location->findInstanceOf<mlir::NameLoc>())
     return node.getName().str();
@@ -94,6 +103,21 @@ std::string describe(mlir::Location location) {
     return llvm::formatv("{0}:{1}:{2}", place.getFilename().getValue(),
                          place.getLine(), place.getColumn());
   return "";
+}
+
+std::string placed(mlir::Location location, const std::string &message) {
+  std::string place = describe(location);
+  if (location->findInstanceOf<mlir::NameLoc>())
+    place = "node \"" + place + "\"";
+  return place.empty() ? message : place + ": " + message;
+}
+
+void blame(mlir::Location location, llvm::function_ref<void()> action) {
+  try {
+    action();
+  } catch (const Error &error) {
+    throw Error(error.kind(), placed(location, error.what()));
+  }
 }
 
 void replaceDims(mlir::Operation *root,
@@ -150,11 +174,7 @@ void throwOnFailure(mlir::MLIRContext &context, Error::Kind kind,
   mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic &found) {
     if (found.getSeverity() != mlir::DiagnosticSeverity::Error)
       return;
-    std::string place = describe(found.getLocation());
-    if (found.getLocation()->findInstanceOf<mlir::NameLoc>())
-      place = "node \"" + place + "\"";
-    messages.push_back(place.empty() ? found.str()
-                                     : place + ": " + found.str());
+    messages.push_back(placed(found.getLocation(), found.str()));
     for (const mlir::DiagnosticArgument &argument : found.getMetadata())
       kind = static_cast<Error::Kind>(argument.getAsUnsigned());
   });

@@ -29,8 +29,23 @@ mlir::func::FuncOp modelFunction(mlir::ModuleOp module);
 std::string inputName(mlir::func::FuncOp function, unsigned index);
 std::string outputName(mlir::func::FuncOp function, unsigned index);
 
+/// Where a run finds the value of a symbol.
+struct SymbolSource {
+  std::string name;
+  size_t input, axis;
+};
+
+/// The model's symbols, each with the first input axis that has it as its size.
+std::vector<SymbolSource> symbolSources(mlir::func::FuncOp function);
+
 /// The node name in a location, or else "file:line:column", or else "".
 std::string describe(mlir::Location location);
+
+/// `message`, after the node or the place that it is about.
+std::string placed(mlir::Location location, const std::string &message);
+
+/// Runs `action`, and adds the place to an Error that it throws.
+void blame(mlir::Location location, llvm::function_ref<void()> action);
 
 /// Replaces each Dim in the types and attributes under `root`.
 void replaceDims(mlir::Operation *root,

@@ -5,5 +5,6 @@ add_executable(rlx
   Inspect.cpp
   Main.cpp
   Options.cpp
+  Profile.cpp
   Run.cpp)
 target_link_libraries(rlx PRIVATE rlx_api rlx_internal)

@@ -24,6 +24,7 @@ public:
 
 std::unique_ptr<Command> makeRun();
 std::unique_ptr<Command> makeBench();
+std::unique_ptr<Command> makeProfile();
 std::unique_ptr<Command> makeInspect();
 std::unique_ptr<Command> makeConvert();
 

@@ -10,6 +10,14 @@
 extern "C" {
 #endif
 
+/// The first entries of a kernel's `args`; its tensors follow.
+enum {
+  RLX_ARG_SYMBOLS,
+  RLX_ARG_SCRATCH,
+  RLX_ARG_NUMBER, ///< Not a pointer: the kernel's position in the model.
+  RLX_ARG_TENSORS,
+};
+
 /// Does the tasks from `begin` up to `end`. `worker` is below the pool's thread
 /// count, and no two threads of one launch have the same.
 typedef void (*rlx_kernel)(void *const *args, int64_t begin, int64_t end,
@@ -49,6 +57,8 @@ typedef struct rlx_call {
   void *const *outputs;
   const void *weights;
   void *arena;
+  /// rlx_launch and its pool, or a host's replacements for them.
+  void (*launch)(rlx_pool *, rlx_kernel, void *const *, int64_t, int64_t);
   rlx_pool *pool;
 } rlx_call;
 

@@ -1,0 +1,136 @@
+#include "api/Variants.h"
+#include "frontend/GraphAccess.h"
+#include "ir/Fail.h"
+#include "rlx/Transforms.h"
+
+namespace rlx {
+namespace {
+
+/// Past this, the variants are dropped and compiled again as calls need them.
+constexpr size_t maxVariants = 32;
+
+/// Pins the symbols of a size that the code took for equal to another, but that
+/// stretches in this call. Returns false if the guard failed for another
+/// reason.
+bool pinStretchedSizes(const Condition &guard,
+                       const std::map<std::string, Dim> &values,
+                       Specialization &variant) {
+  if (guard.relation != Relation::Stretches)
+    return false;
+  size_t before = variant.dims.size();
+  bool assumedOne = stretches(guard.lhs, guard.rhs);
+  for (const Dim &side : {guard.lhs, guard.rhs})
+    if (assumedOne || side.substitute(values) == 1)
+      for (const std::string &symbol : side.symbols())
+        variant.dims[symbol] = values.at(symbol).value();
+  return variant.dims.size() > before;
+}
+
+} // namespace
+
+Variants::Variants(const Graph &graph, const CompileOptions &options)
+    : source(graph.clone()), pipeline{{},
+                                      {options.level, options.foldConstants,
+                                       options.eliminateDeadCode},
+                                      options.cpu} {
+  if (!options.dims.empty())
+    pinDims(*source, options.dims);
+  inputs = source->inputs();
+  outputs = source->outputs();
+  auto mayStretch = [](const Condition &guard) {
+    return guard.relation == Relation::Stretches;
+  };
+  if (llvm::none_of(programFor({})->guards, mayStretch) &&
+      llvm::none_of(inputs, std::mem_fn(&Port::hasDefault)))
+    source.reset();
+}
+
+std::shared_ptr<const Program>
+Variants::programFor(const Specialization &variant) {
+  std::scoped_lock lock(mutex);
+  if (auto known = programs.find(variant); known != programs.end())
+    return known->second;
+  if (!source)
+    internalError("a variant is needed of a model that was dropped");
+  Graph graph = source->clone();
+  pipeline.variant = variant;
+  auto program = std::make_shared<const Program>(
+      Program::compile(detail::GraphAccess::module(graph), pipeline));
+  // The usual case sorts first, and stays.
+  if (programs.size() == maxVariants)
+    programs.erase(std::next(programs.begin()), programs.end());
+  return programs[variant] = program;
+}
+
+std::map<std::string, Dim>
+Variants::bindSymbols(std::span<const Tensor> given) const {
+  if (given.size() > inputs.size())
+    invalid("the model has {0} input(s), but {1} were given", inputs.size(),
+            given.size());
+  auto mismatch = [&](size_t i) {
+    invalid("input \"{0}\" should be {1}, but is {2}", inputs[i].name,
+            inputs[i].type.str(), given[i].type().str());
+  };
+  std::map<std::string, Dim> values;
+  std::map<std::string, std::string> origins;
+  for (auto [i, port] : llvm::enumerate(inputs)) {
+    if (i >= given.size() || !given[i]) {
+      if (!port.hasDefault)
+        invalid("input \"{0}\" is missing", port.name);
+      continue;
+    }
+    if (given[i].dtype() != port.type.dtype ||
+        given[i].shape().size() != port.type.shape.size())
+      mismatch(i);
+    for (auto [dim, size] : llvm::zip(port.type.shape, given[i].shape())) {
+      std::optional<std::string> symbol = dim.symbolName();
+      if (!symbol)
+        continue;
+      origins.emplace(*symbol, port.name);
+      const Dim &known = values.emplace(*symbol, size).first->second;
+      if (known != size)
+        invalid("the symbol \"{0}\" is {1} in input \"{2}\", but {3} in input "
+                "\"{4}\"",
+                *symbol, known.str(), origins[*symbol], size, port.name);
+    }
+  }
+  for (auto [i, tensor] : llvm::enumerate(given))
+    for (auto [dim, size] : llvm::zip(inputs[i].type.shape, tensor.shape()))
+      if (dim.substitute(values) != size)
+        mismatch(i);
+  return values;
+}
+
+Plan Variants::plan(std::span<const Tensor> given, unsigned threads) {
+  std::map<std::string, Dim> values = bindSymbols(given);
+  Specialization variant;
+  for (auto [tensor, port] : llvm::zip(given, inputs))
+    if (tensor && port.hasDefault)
+      variant.fed.insert(port.name);
+
+  std::vector<int64_t> sizes(1);
+  for (const Port &port : outputs)
+    sizes.resize(sizes.size() + port.type.shape.size());
+  Plan plan;
+  while (true) {
+    plan = {programFor(variant)};
+    for (const SymbolSource &symbol : plan.program->symbols)
+      plan.symbols.push_back(values.at(symbol.name).value());
+    int64_t failure =
+        plan.program->code.sizes(plan.symbols.data(), threads, sizes.data());
+    if (failure == 0)
+      break;
+    const Condition &guard = plan.program->guards[failure - 1];
+    if (!pinStretchedSizes(guard, values, variant))
+      invalid("{0}", guard.substitute(values).message());
+  }
+  plan.arenaBytes = sizes[0];
+  auto next = sizes.begin() + 1;
+  for (const Port &port : outputs) {
+    plan.outputShapes.emplace_back(next, next + port.type.rank());
+    next += port.type.rank();
+  }
+  return plan;
+}
+
+} // namespace rlx

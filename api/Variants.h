@@ -1,0 +1,44 @@
+#ifndef RLX_API_VARIANTS_H
+#define RLX_API_VARIANTS_H
+
+#include "codegen/Program.h"
+#include "rlx/Executable.h"
+
+#include <mutex>
+
+namespace rlx {
+
+/// What a run needs to know, for one set of input shapes.
+struct Plan {
+  std::shared_ptr<const Program> program;
+  std::vector<int64_t> symbols;
+  size_t arenaBytes = 0;
+  std::vector<std::vector<int64_t>> outputShapes;
+};
+
+/// A model, and the programs that have been compiled from it. The first assumes
+/// the usual case: no default is fed, and no symbol is a 1 that stretches. Each
+/// other case is compiled when a call meets it.
+class Variants {
+public:
+  Variants(const Graph &graph, const CompileOptions &options);
+
+  /// Throws if the inputs do not fit. It may be called from any thread.
+  Plan plan(std::span<const Tensor> given, unsigned threads);
+
+  std::vector<Port> inputs, outputs;
+
+private:
+  std::map<std::string, Dim> bindSymbols(std::span<const Tensor> given) const;
+  std::shared_ptr<const Program> programFor(const Specialization &variant);
+
+  /// Dropped, with its weights, if no call can need another variant.
+  std::optional<Graph> source;
+  PipelineOptions pipeline;
+  std::mutex mutex;
+  std::map<Specialization, std::shared_ptr<const Program>> programs;
+};
+
+} // namespace rlx
+
+#endif // RLX_API_VARIANTS_H

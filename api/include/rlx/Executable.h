@@ -1,0 +1,69 @@
+#ifndef RLX_EXECUTABLE_H
+#define RLX_EXECUTABLE_H
+
+#include "rlx/Graph.h"
+
+namespace rlx {
+
+struct CompileOptions {
+  /// 0 has neither dead code elimination nor folding, 1 has the first, and 2
+  /// has everything. A level above 3 means 3.
+  unsigned level = 2;
+  /// Each of these, if set, overrides what the level says.
+  std::optional<bool> foldConstants;
+  std::optional<bool> eliminateDeadCode;
+  /// Values for symbols. A pinned symbol takes no other value.
+  std::map<std::string, int64_t> dims;
+  /// LLVM's name of the CPU to generate code for; empty means this one.
+  std::string cpu;
+  /// 0 means one thread for each CPU that the process may use.
+  unsigned threads = 0;
+};
+
+/// Where the time of a run goes.
+struct KernelProfile {
+  std::string node; ///< The node that the kernel was built around.
+  std::string ops;
+  TensorType result;
+  double seconds; ///< The median over the runs.
+  /// The arithmetic of the sums of products, and the size of the tensors.
+  int64_t flops, bytes;
+};
+
+/// A graph compiled to native code. Copies share the code and the weights, and
+/// any number of threads may run it at once.
+///
+/// Inputs go in the order of `inputs()`. One that has a default may be a null
+/// Tensor, or be left off the end.
+class Executable {
+public:
+  const std::vector<Port> &inputs() const;
+  const std::vector<Port> &outputs() const;
+
+  std::vector<Tensor> run(std::span<const Tensor> inputs) const;
+
+  /// Writes into the caller's tensors, which must have the right types and
+  /// shapes and overlap no input. A repeat run allocates nothing.
+  void run(std::span<const Tensor> inputs,
+           std::span<const Tensor> outputs) const;
+
+  /// The shapes of the outputs that `run` would give for these inputs.
+  std::vector<std::vector<int64_t>>
+  outputShapes(std::span<const Tensor> inputs) const;
+
+  /// Times each kernel, in the order that they run, over `runs` runs.
+  std::vector<KernelProfile> profile(std::span<const Tensor> inputs,
+                                     unsigned runs) const;
+
+private:
+  friend Executable compile(const Graph &, const CompileOptions &);
+  class Impl;
+  explicit Executable(std::shared_ptr<Impl> impl) : impl(std::move(impl)) {}
+  std::shared_ptr<Impl> impl;
+};
+
+Executable compile(const Graph &graph, const CompileOptions &options = {});
+
+} // namespace rlx
+
+#endif // RLX_EXECUTABLE_H

@@ -1,0 +1,27 @@
+rlx_library(rlx_codegen
+  SOURCES
+    Conversions.cpp
+    EmitterIndices.cpp
+    EmitterLoops.cpp
+    EmitterValues.cpp
+    EntryPoints.cpp
+    Formula.cpp
+    FormulaLoops.cpp
+    Functions.cpp
+    GenerateKernels.cpp
+    Jit.cpp
+    Kernel.cpp
+    LowerToLLVM.cpp
+    Memory.cpp
+    Pack.cpp
+    Pipeline.cpp
+    Program.cpp
+    Target.cpp
+    WeightImage.cpp
+    generators/Contraction.cpp
+    generators/Map.cpp
+    generators/Reduce.cpp
+    generators/Row.cpp
+    generators/Window.cpp
+  USES rlx_passes rlx_target_passes rlx_runtime)
+rlx_uses_mlir(rlx_codegen)

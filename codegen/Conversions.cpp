@@ -1,0 +1,146 @@
+#include "codegen/Conversions.h"
+#include "dialect/Types.h"
+#include "ir/Fail.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+namespace rlx {
+
+namespace arith = mlir::arith;
+
+namespace {
+
+template <typename OpT>
+Val castTo(Val x, mlir::Type elementType) {
+  Emitter &e = *x.emitter;
+  return e.make<OpT>(e.shapedLike(x, elementType), x.value);
+}
+
+Val resize(Val x, unsigned bits, bool isSigned) {
+  unsigned from = x.elementType().getIntOrFloatBitWidth();
+  mlir::Type type = x.emitter->builder.getIntegerType(bits);
+  if (bits == from)
+    return x;
+  if (bits < from)
+    return castTo<arith::TruncIOp>(x, type);
+  return isSigned ? castTo<arith::ExtSIOp>(x, type)
+                  : castTo<arith::ExtUIOp>(x, type);
+}
+
+/// Inline, since the helpers that LLVM would call are missing from libgcc.
+Val toBFloat16(Val x) {
+  Val bits = bitcast(x, x.emitter->builder.getI32Type());
+  Val rounded = bits + ((bits >> 16) & 1) + 0x7fff;
+  return resize(choose(equal(x, x), rounded, bits | 0x400000) >> 16, 16, false);
+}
+
+/// f64 to f32, with the last bit set if that is inexact. Rounding the result to
+/// a narrower float is then the same as rounding the original.
+Val roundToOdd(Val x) {
+  mlir::OpBuilder &builder = x.emitter->builder;
+  Val nearest = castTo<arith::TruncFOp>(x, builder.getF32Type());
+  Val back = castTo<arith::ExtFOp>(nearest, builder.getF64Type());
+  Val bits = bitcast(nearest, builder.getI32Type());
+  Val towardZero = choose(choose(x < 0, back < x, x < back), bits - 1, bits);
+  return bitcast(choose(equal(back, x), bits, towardZero | 1),
+                 builder.getF32Type());
+}
+
+Val saturateToInteger(Val x, DType to) {
+  Emitter &e = *x.emitter;
+  bool isSigned = kindOf(to) == ScalarKind::Int;
+  mlir::Type type = e.shapedLike(x, e.builder.getIntegerType(bitWidth(to)));
+  Val result = e.make<mlir::LLVM::CallIntrinsicOp>(
+      type,
+      e.builder.getStringAttr(isSigned ? "llvm.fptosi.sat" : "llvm.fptoui.sat"),
+      mlir::ValueRange(x.value));
+  return resize(result, bitWidth(widened(to)), isSigned);
+}
+
+} // namespace
+
+DType widened(DType dtype) {
+  if (isFloat(dtype))
+    return dtype == DType::F64 ? dtype : DType::F32;
+  if (isInteger(dtype) && bitWidth(dtype) < 8)
+    return kindOf(dtype) == ScalarKind::Int ? DType::I8 : DType::U8;
+  return dtype;
+}
+
+mlir::Type registerType(Emitter &e, DType dtype) {
+  if (isFloat(dtype))
+    return toMlir(e.builder.getContext(), widened(dtype));
+  return e.builder.getIntegerType(bitWidth(widened(dtype)));
+}
+
+mlir::Type storageType(Emitter &e, DType dtype) {
+  if (isFloat(dtype) && bitWidth(dtype) < 16)
+    unsupported("generated code cannot hold {0} yet", name(dtype));
+  if (isFloat(dtype) && dtype != DType::BF16)
+    return toMlir(e.builder.getContext(), dtype);
+  return e.builder.getIntegerType(8 * byteSize(dtype));
+}
+
+Val literal(Emitter &e, Scalar value, DType dtype) {
+  return e.constant(registerType(e, dtype), value.to(dtype));
+}
+
+Val fromStorage(Val stored, DType dtype) {
+  mlir::Type type = registerType(*stored.emitter, dtype);
+  if (dtype == DType::Bool)
+    return belowUnsigned(stored.like(0), stored);
+  if (dtype == DType::F16)
+    return castTo<arith::ExtFOp>(stored, type);
+  if (dtype == DType::BF16)
+    return bitcast(resize(stored, 32, false) << 16, type);
+  if (kindOf(dtype) == ScalarKind::Int && bitWidth(dtype) < 8)
+    return stored << (8 - bitWidth(dtype)) >> (8 - bitWidth(dtype));
+  return stored;
+}
+
+Val toStorage(Val value, DType dtype) {
+  mlir::Type type = storageType(*value.emitter, dtype);
+  if (dtype == DType::Bool)
+    return resize(value, 8, false);
+  if (dtype == DType::F16)
+    return castTo<arith::TruncFOp>(value, type);
+  if (dtype == DType::BF16)
+    return toBFloat16(value);
+  if (bitWidth(dtype) < 8)
+    return value & ((1 << bitWidth(dtype)) - 1);
+  return value;
+}
+
+Val narrow(Val value, DType dtype) {
+  return widened(dtype) == dtype ? value
+                                 : fromStorage(toStorage(value, dtype), dtype);
+}
+
+Val convert(Val value, DType from, DType to) {
+  if (from == to)
+    return value;
+  if (to == DType::Bool)
+    return equal(value, value.like(0)) ^ true;
+  bool isSigned = kindOf(from) == ScalarKind::Int;
+  if (!isFloat(to))
+    return isFloat(from)
+               ? saturateToInteger(value, to)
+               : narrow(resize(value, bitWidth(widened(to)), isSigned), to);
+
+  Emitter &e = *value.emitter;
+  bool belowF32 = bitWidth(to) < 32;
+  if (!isFloat(from)) {
+    from = belowF32 && bitWidth(from) > 16 ? DType::F64 : widened(to);
+    value = isSigned ? castTo<arith::SIToFPOp>(value, registerType(e, from))
+                     : castTo<arith::UIToFPOp>(value, registerType(e, from));
+  }
+  if (from == DType::F64 && to != DType::F64)
+    value = belowF32 ? roundToOdd(value)
+                     : castTo<arith::TruncFOp>(value, registerType(e, to));
+  else if (from != DType::F64 && to == DType::F64)
+    value = castTo<arith::ExtFOp>(value, registerType(e, to));
+  return narrow(value, to);
+}
+
+} // namespace rlx

@@ -1,0 +1,97 @@
+#include "codegen/Jit.h"
+#include "codegen/Passes.h"
+#include "dialect/Model.h"
+#include "ir/Fail.h"
+
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/Transforms/Utils/SplitModule.h"
+
+#include <future>
+
+namespace rlx {
+namespace {
+
+/// Starting a thread and a back end is not worth less work than this.
+constexpr unsigned instructionsPerThread = 2000;
+
+template <typename T>
+T take(llvm::Expected<T> result) {
+  if (!result)
+    internalError("LLVM failed: {0}", llvm::toString(result.takeError()));
+  return std::move(*result);
+}
+
+using Object = std::unique_ptr<llvm::MemoryBuffer>;
+
+/// An LLVM context serves one thread, so each part travels as bitcode.
+Object compilePart(const std::string &bitcode, const Target &target) {
+  llvm::LLVMContext context;
+  auto part = take(llvm::parseBitcodeFile({bitcode, "part"}, context));
+  return take(llvm::orc::SimpleCompiler(*target.createMachine())(*part));
+}
+
+std::vector<Object> compileToObjects(mlir::ModuleOp source,
+                                     const Target &target, unsigned threads) {
+  mlir::registerBuiltinDialectTranslation(*source.getContext());
+  mlir::registerLLVMDialectTranslation(*source.getContext());
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module;
+  throwOnFailure(*source.getContext(), Error::Kind::Internal, [&] {
+    module = mlir::translateModuleToLLVMIR(source, context);
+    return mlir::success(module != nullptr);
+  });
+  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
+  module->setDataLayout(machine->createDataLayout());
+  module->setTargetTriple(machine->getTargetTriple());
+  for (llvm::Function &function : *module) {
+    function.setDoesNotThrow();
+    // These are long and straight, and take a tiny share of a run.
+    if (function.getName() == sizesFunctionName ||
+        function.getName() == runFunctionName) {
+      function.addFnAttr(llvm::Attribute::NoInline);
+      function.addFnAttr(llvm::Attribute::OptimizeNone);
+    }
+  }
+
+  std::vector<std::future<Object>> parts;
+  llvm::SplitModule(
+      *module,
+      std::clamp(module->getInstructionCount() / instructionsPerThread, 1U,
+                 threads),
+      [&](std::unique_ptr<llvm::Module> part) {
+        std::string bitcode;
+        llvm::raw_string_ostream stream(bitcode);
+        llvm::WriteBitcodeToFile(*part, stream);
+        parts.push_back(std::async(std::launch::async, compilePart,
+                                   std::move(bitcode), target));
+      },
+      /*PreserveLocals=*/false, /*RoundRobin=*/true);
+  std::vector<Object> objects;
+  for (std::future<Object> &part : parts)
+    objects.push_back(part.get());
+  return objects;
+}
+
+} // namespace
+
+LoadedCode loadCode(mlir::ModuleOp module, const Target &target,
+                    unsigned threads) {
+  std::vector<Object> objects = compileToObjects(module, target, threads);
+  std::shared_ptr<llvm::orc::LLJIT> jit =
+      take(llvm::orc::LLJITBuilder()
+               .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+               .create());
+  for (Object &object : objects)
+    if (llvm::Error error = jit->addObjectFile(std::move(object)))
+      internalError("LLVM failed: {0}", llvm::toString(std::move(error)));
+  return {take(jit->lookup(sizesFunctionName)).toPtr<rlx_sizes_fn>(),
+          take(jit->lookup(runFunctionName)).toPtr<rlx_run_fn>(), jit};
+}
+
+} // namespace rlx

@@ -1,0 +1,179 @@
+#include "codegen/Kernel.h"
+#include "codegen/Conversions.h"
+#include "codegen/Functions.h"
+#include "rlx/runtime.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
+
+namespace rlx {
+namespace {
+
+/// In vector operations. Handing less to another thread costs more than it
+/// saves.
+constexpr int64_t leastWorkToShare = 4096;
+
+/// Emits elements at one point of the loops, each once.
+class Point {
+public:
+  Point(Task &task, const Formula &formula, const Bindings &at, Val anchored)
+      : task(task), e(task.e), formula(formula), values(at.values),
+        count(at.count.value_or(1)), anchored(anchored) {}
+
+  Val value(const Element *element) {
+    if (Val known = emitted.lookup(element))
+      return known;
+    Val result = emit(*element);
+    return emitted[element] = result;
+  }
+
+private:
+  Val emit(const Element &element) {
+    switch (element.kind) {
+    case Element::Literal:
+      return literal(e, element.literal, element.dtype);
+    case Element::Index:
+      return e.index(resolve(element.index));
+    case Element::Inside:
+      return e.test(resolve(element.bounds));
+    case Element::Anchored:
+      return narrow(anchored, element.dtype);
+    case Element::Load:
+      return task.bufferOf(&element).load(resolve(element.index), count,
+                                          resolve(element.bounds));
+    case Element::Store:
+      task.bufferOf(&element).store(value(element.operands[0]),
+                                    resolve(element.index), count);
+      return {};
+    case Element::Apply:
+      break;
+    }
+    Vals operands;
+    for (const Element *operand : element.operands)
+      operands.push_back(value(operand));
+    DType from = element.operands[0]->dtype;
+    if (element.function == Function::Cast)
+      return convert(operands[0], from, element.dtype);
+    return narrow(compute(element.function, from, operands), element.dtype);
+  }
+
+  Dim resolve(const Dim &dim) {
+    for (const std::string &symbol : dim.symbols())
+      if (const Element *lookup = formula.lookup(symbol);
+          lookup && !values.contains(symbol))
+        values[symbol] = e.bind(value(lookup));
+    return dim.substitute(values);
+  }
+
+  Bounds resolve(Bounds bounds) {
+    for (Bound &bound : bounds)
+      bound.index = resolve(bound.index);
+    return bounds;
+  }
+
+  Task &task;
+  Emitter &e;
+  const Formula &formula;
+  std::map<std::string, Dim> values;
+  Dim count;
+  Val anchored;
+  llvm::DenseMap<const Element *, Val> emitted;
+};
+
+} // namespace
+
+Bindings Bindings::with(const Dim &variable, const Dim &value) const {
+  return with(Nest{variable}, value);
+}
+
+Bindings Bindings::with(const Nest &variables,
+                        llvm::ArrayRef<Dim> given) const {
+  Bindings more = *this;
+  for (auto [variable, value] : llvm::zip_first(variables, given))
+    more.values[variable.str()] = value;
+  return more;
+}
+
+Bindings Bindings::with(const Dim &variable, const Lanes &lanes) const {
+  Bindings more = with(variable, lanes.begin + Emitter::lane());
+  more.count = lanes.count;
+  return more;
+}
+
+Val Task::value(const Element *element, const Bindings &at, Val anchored) {
+  return Point(*this, formula, at, anchored).value(element);
+}
+
+void Task::finish(const Element *store, const Bindings &at, Val anchored) {
+  value(store, at, anchored);
+}
+
+Buffer Task::bufferOf(const Element *access) const {
+  return {tensors[access->buffer], access->dtype};
+}
+
+void Task::loops(const Nest &nest, const Bindings &outer, Vals &carried,
+                 llvm::function_ref<void(const Bindings &)> body) {
+  if (nest.empty())
+    return body(outer);
+  e.loop(0, formula.extentOf(nest[0]), carried, [&](const Dim &i) {
+    loops(Nest(nest.begin() + 1, nest.end()), outer.with(nest[0], i), carried,
+          body);
+  });
+}
+
+Kernel::Kernel(KernelOp op, llvm::ArrayRef<Place> places, const Target &target,
+               size_t symbolCount, mlir::ModuleOp module, std::string name)
+    : op(op), target(target), formula(op, places),
+      width(target.lanes(
+          dtypeOf((formula.anchor() ? formula.anchor() : op)->getResult(0)))),
+      symbolCount(symbolCount), module(module), name(std::move(name)) {}
+
+void Kernel::addStage(const Work &work, llvm::function_ref<void(Task &)> body) {
+  Dim tasks = product(work.counts);
+  if (tasks == 0)
+    return;
+  auto builder = mlir::OpBuilder::atBlockEnd(module.getBody());
+  mlir::Type pointer = mlir::LLVM::LLVMPointerType::get(module.getContext());
+  mlir::Type integer = builder.getI64Type();
+  auto function = mlir::func::FuncOp::create(
+      builder, op.getLoc(),
+      stages.empty() ? name : name + "_" + std::to_string(stages.size()),
+      builder.getFunctionType({pointer, integer, integer, integer}, {}));
+  function.setPrivate();
+  Dim scratch = ceilDiv(work.scratchBytes, bufferAlignment) * bufferAlignment;
+  stages.push_back(
+      {function, tasks, ceilDiv(leastWorkToShare, max(work.cost, 1)), scratch});
+
+  Emitter e(function.addEntryBlock(), op.getLoc(), width);
+  auto argument = [&](unsigned i) { return e.wrap(function.getArgument(i)); };
+  Val args = argument(0);
+  Dim begin = e.bind(argument(1)), end = e.bind(argument(2));
+  Dim worker = e.bind(argument(3));
+  bindSymbols(loadPointer(args, RLX_ARG_SYMBOLS), symbolCount);
+  Task task(e, formula);
+  task.scratch =
+      e.pointer(loadPointer(args, RLX_ARG_SCRATCH), worker * scratch, 1);
+  for (unsigned i = 0; i < op.getNumOperands() + op.getNumResults(); ++i)
+    task.tensors.push_back(loadPointer(args, RLX_ARG_TENSORS + i));
+  Shape counts;
+  for (const Dim &count : work.counts)
+    counts.push_back(e.let(count));
+  e.loop(begin, end, [&](const Dim &number) {
+    for (const Dim &entry : delinearize(number, counts))
+      task.index.push_back(e.let(entry));
+    body(task);
+  });
+  mlir::func::ReturnOp::create(e.builder, e.location);
+}
+
+Dim numberedSymbol(size_t number) {
+  return Dim::symbol("s" + std::to_string(number));
+}
+
+void bindSymbols(Val array, size_t count) {
+  for (size_t number = 0; number < count; ++number)
+    array.emitter->bind(Buffer{array, DType::I64}.load(int64_t(number)),
+                        numberedSymbol(number).str());
+}
+
+} // namespace rlx

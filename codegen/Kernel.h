@@ -1,0 +1,99 @@
+// What a generator works with: the kernel that it is to emit, and the points of
+// its loops.
+
+#ifndef RLX_CODEGEN_KERNEL_H
+#define RLX_CODEGEN_KERNEL_H
+
+#include "codegen/Formula.h"
+#include "codegen/Memory.h"
+#include "codegen/Target.h"
+
+namespace rlx {
+
+/// One generated function, and how to launch it.
+struct Stage {
+  mlir::func::FuncOp function;
+  Dim tasks, grain;
+  /// The bytes of scratch memory for each thread.
+  Dim scratch;
+};
+
+/// Values for a formula's variables.
+class Bindings {
+public:
+  Bindings with(const Dim &variable, const Dim &value) const;
+  Bindings with(const Nest &variables, llvm::ArrayRef<Dim> values) const;
+  /// `variable` runs across the lanes.
+  Bindings with(const Dim &variable, const Lanes &lanes) const;
+
+  std::map<std::string, Dim> values;
+  /// How many lanes are in use, if any variable runs across them.
+  std::optional<Dim> count;
+};
+
+/// The code for one task of a stage.
+class Task {
+public:
+  Task(Emitter &emitter, const Formula &formula)
+      : e(emitter), formula(formula) {}
+
+  Val value(const Element *element, const Bindings &at, Val anchored = {});
+  /// Runs `store`, given the anchor's result at that point.
+  void finish(const Element *store, const Bindings &at, Val anchored = {});
+  Buffer bufferOf(const Element *access) const;
+
+  /// Runs `body` at each point of `nest`.
+  void loops(const Nest &nest, const Bindings &outer, Vals &carried,
+             llvm::function_ref<void(const Bindings &)> body);
+
+  Emitter &e;
+  /// Which task this is, with one entry for each of the stage's counts.
+  Shape index;
+  /// This thread's scratch memory.
+  Val scratch;
+  Vals tensors;
+
+private:
+  const Formula &formula;
+};
+
+/// The shape of a stage's work.
+struct Work {
+  /// The tasks are the points of a grid with these counts.
+  Shape counts;
+  /// Roughly how many vector operations one task takes.
+  Dim cost;
+  Dim scratchBytes;
+};
+
+class Kernel {
+public:
+  /// The functions will be added to `module`, with names that start with
+  /// `name`.
+  Kernel(KernelOp op, llvm::ArrayRef<Place> places, const Target &target,
+         size_t symbolCount, mlir::ModuleOp module, std::string name);
+
+  /// Emits a stage. Stages run in order, and tasks in any order on any thread.
+  void addStage(const Work &work, llvm::function_ref<void(Task &)> body);
+
+  KernelOp op;
+  const Target &target;
+  Formula formula;
+  /// The lanes of a vector.
+  int64_t width;
+  std::vector<Stage> stages;
+
+private:
+  size_t symbolCount;
+  mlir::ModuleOp module;
+  std::string name;
+};
+
+/// In generated code, the model's symbols go by their numbers, so that no name
+/// of the user's can clash with a loop's.
+Dim numberedSymbol(size_t number);
+void bindSymbols(Val array, size_t count);
+
+} // namespace rlx
+
+#endif // RLX_CODEGEN_KERNEL_H

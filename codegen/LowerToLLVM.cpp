@@ -1,0 +1,74 @@
+#include "codegen/Passes.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Transforms/DialectConversion.h"
+
+namespace rlx {
+namespace {
+
+struct LowerToLLVM
+    : mlir::PassWrapper<LowerToLLVM, mlir::OperationPass<mlir::ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerToLLVM)
+
+  llvm::StringRef getArgument() const override { return "rlx-lower-to-llvm"; }
+  llvm::StringRef getDescription() const override {
+    return "Lower generated kernels to the LLVM dialect";
+  }
+
+  void getDependentDialects(mlir::DialectRegistry &registry) const override {
+    registry.insert<mlir::cf::ControlFlowDialect, mlir::func::FuncDialect,
+                    mlir::LLVM::LLVMDialect, mlir::vector::VectorDialect>();
+  }
+
+  void runOnOperation() override {
+    mlir::LLVMTypeConverter converter(&getContext());
+    mlir::RewritePatternSet patterns(&getContext());
+    // A math op becomes the first of these that applies: a polynomial, where
+    // upstream's is accurate for all inputs; an intrinsic; a call to libm.
+    mlir::populateMathPolynomialApproximationPatterns(
+        patterns,
+        [](llvm::StringRef name) { return name == "tanh" || name == "erf"; },
+        /*benefit=*/3);
+    mlir::populateMathToLLVMConversionPatterns(
+        converter, patterns, /*approximateLog1p=*/false, /*benefit=*/2);
+    mlir::populateMathToLibmConversionPatterns(patterns);
+    mlir::populateSCFToControlFlowConversionPatterns(patterns);
+    mlir::populateVectorToLLVMConversionPatterns(converter, patterns);
+    mlir::arith::populateArithToLLVMConversionPatterns(converter, patterns);
+    mlir::cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+    mlir::populateFuncToLLVMConversionPatterns(converter, patterns);
+
+    mlir::LLVMConversionTarget target(getContext());
+    target.addLegalOp<mlir::ModuleOp>();
+    if (failed(
+            applyFullConversion(getOperation(), target, std::move(patterns))))
+      return signalPassFailure();
+    llvm::SmallVector<mlir::UnrealizedConversionCastOp> casts;
+    getOperation().walk(
+        [&](mlir::UnrealizedConversionCastOp cast) { casts.push_back(cast); });
+    mlir::reconcileUnrealizedCasts(casts);
+  }
+};
+
+} // namespace
+
+std::unique_ptr<mlir::Pass> createLowerToLLVM() {
+  return std::make_unique<LowerToLLVM>();
+}
+
+} // namespace rlx

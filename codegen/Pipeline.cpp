@@ -1,0 +1,71 @@
+#include "codegen/Pipeline.h"
+#include "codegen/Passes.h"
+
+#include "mlir/Pass/PassRegistry.h"
+#include "mlir/Transforms/Passes.h"
+
+#include <mutex>
+
+namespace rlx {
+namespace {
+
+struct Flags : mlir::PassPipelineOptions<Flags> {
+  Option<unsigned> level{*this, "level",
+                         llvm::cl::desc("The level of the portable passes"),
+                         llvm::cl::init(2)};
+  Option<std::string> cpu{*this, "cpu",
+                          llvm::cl::desc("The CPU; the host by default")};
+
+  PipelineOptions options() const { return {{}, {level}, cpu}; }
+};
+
+} // namespace
+
+void addPlanningPasses(mlir::OpPassManager &manager,
+                       const PipelineOptions &options) {
+  // First, so that pinned sizes and unfed defaults fold like any constant.
+  manager.addPass(createSpecialize(options.variant));
+  addPortablePasses(manager, options.optimizations);
+  // While a conv is still one op, whose result has its image's axes.
+  manager.addPass(createChannelsLast());
+  manager.addPass(createIm2col());
+  manager.addPass(createPack(options.cpu));
+  // Last, since only now is it known which tensors are ever stored.
+  manager.addPass(createFuse());
+  manager.addPass(createPlanMemory());
+}
+
+void addLoweringPasses(mlir::OpPassManager &manager,
+                       const PipelineOptions &options) {
+  manager.addPass(createGenerateKernels(options.cpu));
+  manager.addPass(createLowerToLLVM());
+}
+
+void registerAllPasses() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    mlir::registerTransformsPasses();
+    registerPortablePasses();
+    mlir::registerPass([] { return createSpecialize(); });
+    mlir::registerPass(createChannelsLast);
+    mlir::registerPass(createIm2col);
+    mlir::registerPass([] { return createPack(); });
+    mlir::registerPass(createFuse);
+    mlir::registerPass(createPlanMemory);
+    mlir::registerPass([] { return createGenerateKernels(); });
+    mlir::registerPass(createLowerToLLVM);
+    mlir::PassPipelineRegistration<Flags>(
+        "rlx-plan", "From a model to fused kernels and planned memory",
+        [](mlir::OpPassManager &manager, const Flags &flags) {
+          addPlanningPasses(manager, flags.options());
+        });
+    mlir::PassPipelineRegistration<Flags>(
+        "rlx-compile", "From a model to the LLVM dialect",
+        [](mlir::OpPassManager &manager, const Flags &flags) {
+          addPlanningPasses(manager, flags.options());
+          addLoweringPasses(manager, flags.options());
+        });
+  });
+}
+
+} // namespace rlx

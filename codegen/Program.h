@@ -1,0 +1,35 @@
+#ifndef RLX_CODEGEN_PROGRAM_H
+#define RLX_CODEGEN_PROGRAM_H
+
+#include "codegen/Jit.h"
+#include "codegen/Pipeline.h"
+#include "dialect/Model.h"
+#include "rlx/Tensor.h"
+
+namespace rlx {
+
+/// What a profile says of a kernel besides its time.
+struct KernelSummary {
+  std::string node, ops;
+  TensorType result;
+  Dim flops, bytes;
+};
+
+/// One variant of a model as native code, with all that running it takes. It
+/// holds on to no MLIR.
+struct Program {
+  LoadedCode code;
+  Tensor weights;
+  /// In the order that the code expects their values.
+  std::vector<SymbolSource> symbols;
+  /// In the order that the code numbers them, with the node in each subject.
+  std::vector<Condition> guards;
+  std::vector<KernelSummary> kernels;
+
+  /// Consumes `module`, which must be alone in its context.
+  static Program compile(mlir::ModuleOp module, const PipelineOptions &options);
+};
+
+} // namespace rlx
+
+#endif // RLX_CODEGEN_PROGRAM_H

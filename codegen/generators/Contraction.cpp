@@ -1,0 +1,252 @@
+// Matmul, and conv as the matmul of a patch matrix. A tile of the result stays
+// in registers for the whole sum, and the fused ops run on it before the store.
+// The left operand is read where it lies, one broadcast element at a time.
+//
+// The right operand's panels are taken in blocks that fit in L2. A task is one
+// tile of rows against one block, so those rows stay in L1.
+
+#include "codegen/Conversions.h"
+#include "codegen/generators/Generators.h"
+#include "ir/DimTerms.h"
+
+namespace rlx {
+namespace {
+
+/// Innermost loops of the sum with at most so many steps in all are unrolled.
+constexpr int64_t maxUnrolledSteps = 9;
+
+class Contraction {
+public:
+  Contraction(Kernel &kernel, PackedMatmulOp op)
+      : kernel(kernel), formula(kernel.formula), dtype(widened(dtypeOf(op))) {
+    Shape panelsShape = shapeOf(op.getPanels());
+    batch = formula.variables(shapeOf(op));
+    store = formula.store(batch);
+    column = batch.back();
+    row = batch.end()[-2];
+    batch.resize(batch.size() - 2);
+    rows = formula.extentOf(row);
+    columns = formula.extentOf(column);
+    panelWidth = panelsShape.back().value();
+    panels = panelsShape.end()[-3];
+    depth = panelsShape.end()[-2];
+
+    steps = {formula.variable(depth)};
+    panel = formula.variable(panels);
+    inPanel = formula.variable(panelWidth);
+    lhs = formula.element(op.getLhs(), inBatch({row, steps[0]}));
+    rhs = formula.element(op.getPanels(), inBatch({panel, steps[0], inPanel}));
+    formula.split(steps);
+    formula.merge(steps);
+    findTaps();
+  }
+
+  void generate() {
+    // Each of the two stages has no tasks where the other applies.
+    Dim several = min(max(rows - 1, 0), 1);
+    if (several != 0)
+      generateTiles(several);
+    if (several != 1)
+      generateMatrixVector(min(rows, 1) - several);
+  }
+
+private:
+  Shape inBatch(const Shape &index) const {
+    Shape all = batch;
+    llvm::append_range(all, index);
+    return all;
+  }
+
+  /// In a padded conv, the outer steps choose a tap of the window, and the
+  /// border is tested once for all the channels under it.
+  void findTaps() {
+    if (lhs->kind != Element::Load || lhs->bounds.empty())
+      return;
+    Dim last = steps.back(), extent = formula.extentOf(last);
+    Dim stride = lhs->index.substitute({{last.str(), last + 1}}) - lhs->index;
+    if (stride.isConstant() && stride.value() >= 0 && extent.isConstant() &&
+        llvm::none_of(lhs->bounds, [&](const Bound &bound) {
+          return mentions(bound.index, last.str());
+        }))
+      channelStride = stride.value();
+  }
+
+  /// As many panels as leave room in L2 for the next block and the rows.
+  Dim panelsPerBlock() const {
+    Dim bytes = depth * panelWidth * int64_t(byteSize(rhs->dtype));
+    Dim most = max(kernel.target.l2Bytes / 4 / max(bytes, 1), 1);
+    return ceilDiv(panels, max(ceilDiv(panels, most), 1));
+  }
+
+  /// Tiles have one of two heights, which differ by one, so that none is left
+  /// with too few rows to hide the latency of its sums.
+  void generateTiles(const Dim &enabled) {
+    int64_t height = kernel.target.tileRows(panelWidth / kernel.width);
+    Dim tiles = ceilDiv(rows, height);
+    if (rows.isConstant())
+      height = ceilDiv(rows, tiles).value();
+    Dim tall = max(rows - (height - 1) * tiles, 0);
+    Dim perBlock = panelsPerBlock();
+    Dim cost = perBlock * depth * height * (panelWidth / kernel.width);
+
+    Shape counts = formula.extentsOf(batch);
+    counts.push_back(ceilDiv(panels, max(perBlock, 1)));
+    counts.push_back(tiles * enabled);
+    kernel.addStage({counts, cost}, [&](Task &task) {
+      Emitter &e = task.e;
+      Bindings at = Bindings().with(batch, task.index);
+      Dim tile = task.index.back(), size = e.let(perBlock);
+      Dim firstPanel = task.index.end()[-2] * size;
+      Dim firstRow = e.let(tile * (height - 1) + min(tile, e.let(tall)));
+      auto emit = [&](int64_t count, bool mayOverhang) {
+        Shape tileRows;
+        for (int64_t i = 0; i < count; ++i)
+          tileRows.push_back(mayOverhang ? e.let(min(firstRow + i, rows - 1))
+                                         : firstRow + i);
+        e.loop(firstPanel, min(firstPanel + size, panels), [&](const Dim &p) {
+          std::optional<Dim> ahead;
+          if (perBlock != panels)
+            ahead = readAhead(e, tile, tiles, firstPanel, size, p);
+          e.block(p, panelWidth, columns, [&](llvm::ArrayRef<Lanes> vectors) {
+            emitTile(task, at, tileRows, vectors, ahead);
+          });
+        });
+      };
+      if (tall == tiles)
+        return emit(height, false);
+      // With very few rows, a tile repeats the last one.
+      e.branch(
+          {{tile, tall}}, [&] { emit(height, false); },
+          [&] { emit(height - 1, !rows.isConstant()); });
+    });
+  }
+
+  /// Where in the panels to prefetch at each step. The tiles of one block take
+  /// turns to walk over the next, which has arrived when they are done.
+  Dim readAhead(Emitter &e, const Dim &tile, const Dim &tiles,
+                const Dim &firstPanel, const Dim &blockSize,
+                const Dim &current) const {
+    Dim pace = e.let(ceilDiv(panelWidth, max(tiles, 1)));
+    Dim turn = e.let(min(tile, ceilDiv(panelWidth, pace) - 1));
+    Dim done = (turn * blockSize + current - firstPanel) * depth +
+               linearize(steps, formula.extentsOf(steps));
+    return (firstPanel + blockSize) * depth * panelWidth + done * pace;
+  }
+
+  /// One row is bound by memory: it reads several panels side by side.
+  void generateMatrixVector(const Dim &enabled) {
+    constexpr int64_t vectorsPerTask = 8;
+    int64_t size =
+        std::max<int64_t>(vectorsPerTask * kernel.width / panelWidth, 1) *
+        panelWidth;
+    Shape counts = formula.extentsOf(batch);
+    counts.push_back(ceilDiv(columns, size) * enabled);
+    kernel.addStage({counts, 2 * vectorsPerTask * depth}, [&](Task &task) {
+      Bindings at = Bindings().with(batch, task.index);
+      task.e.block(task.index.back(), size, columns, [&](auto vectors) {
+        emitTile(task, at, {0}, vectors, std::nullopt);
+      });
+    });
+  }
+
+  void emitTile(Task &task, const Bindings &outer, const Shape &tileRows,
+                llvm::ArrayRef<Lanes> vectors,
+                const std::optional<Dim> &ahead) {
+    Emitter &e = task.e;
+    Vals sums(tileRows.size() * vectors.size(), e.splat(literal(e, 0, dtype)));
+    auto step = [&](const Bindings &at, auto left) {
+      Vals right;
+      for (const Lanes &lanes : vectors) {
+        // A vector that a dynamic count leaves unused stays in the panels too.
+        Dim p = lanes.begin / panelWidth;
+        if (!lanes.count.isConstant())
+          p = min(p, panels - 1);
+        right.push_back(task.value(
+            rhs, at.with(panel, p).with(
+                     inPanel, Lanes{lanes.begin % panelWidth, e.width()})));
+      }
+      Val *sum = sums.begin();
+      for (size_t i = 0; i < tileRows.size(); ++i) {
+        Val element = e.splat(left(i));
+        for (Val vector : right) {
+          *sum = multiplyAdd(element, vector, *sum);
+          ++sum;
+        }
+      }
+      if (ahead && rhs->kind == Element::Load)
+        task.bufferOf(rhs).prefetch(ahead->substitute(at.values));
+    };
+
+    if (channelStride) {
+      Dim channel = steps.back();
+      Nest taps(steps.begin(), steps.end() - 1);
+      task.loops(taps, outer, sums, [&](const Bindings &tap) {
+        std::vector<Buffer> pixels;
+        for (const Dim &r : tileRows)
+          pixels.push_back(pixelAt(task, tap.with(row, r).with(channel, 0)));
+        walk(task, {channel}, tap, sums, [&](const Bindings &at) {
+          Dim offset = channel.substitute(at.values) * *channelStride;
+          step(at, [&](size_t i) { return pixels[i].load(offset); });
+        });
+      });
+    } else {
+      walk(task, steps, outer, sums, [&](const Bindings &at) {
+        step(at, [&](size_t i) {
+          return task.value(lhs, at.with(row, tileRows[i]));
+        });
+      });
+    }
+
+    Val *sum = sums.begin();
+    for (const Dim &r : tileRows)
+      for (const Lanes &lanes : vectors)
+        task.finish(store, outer.with(row, r).with(column, lanes), *sum++);
+  }
+
+  /// The channels under one tap, or zeros if it is in the padding.
+  Buffer pixelAt(Task &task, const Bindings &at) const {
+    Bounds bounds = lhs->bounds;
+    for (Bound &bound : bounds)
+      bound.index = bound.index.substitute(at.values);
+    int64_t size = formula.extentOf(steps.back()).value() * *channelStride + 1;
+    return task.bufferOf(lhs).orZeros(lhs->index.substitute(at.values), bounds,
+                                      size);
+  }
+
+  /// Task::loops, with the short innermost loops unrolled.
+  void walk(Task &task, Nest nest, const Bindings &outer, Vals &sums,
+            llvm::function_ref<void(const Bindings &)> body) const {
+    Nest unrolled;
+    int64_t count = 1;
+    for (; !nest.empty(); nest.pop_back()) {
+      Dim extent = formula.extentOf(nest.back());
+      if (!extent.isConstant() || extent.value() * count > maxUnrolledSteps)
+        break;
+      count *= extent.value();
+      unrolled.insert(unrolled.begin(), nest.back());
+    }
+    task.loops(nest, outer, sums, [&](const Bindings &at) {
+      for (int64_t i = 0; i < count; ++i)
+        body(at.with(unrolled, delinearize(i, formula.extentsOf(unrolled))));
+    });
+  }
+
+  Kernel &kernel;
+  Formula &formula;
+  DType dtype;
+  Nest batch, steps;
+  Dim row, column, panel, inPanel;
+  Dim rows, columns, depth, panels;
+  int64_t panelWidth;
+  const Element *lhs, *rhs, *store;
+  /// Set if the last of the steps runs under taps, with this stride.
+  std::optional<int64_t> channelStride;
+};
+
+} // namespace
+
+void generateContraction(Kernel &kernel, PackedMatmulOp op) {
+  Contraction(kernel, op).generate();
+}
+
+} // namespace rlx

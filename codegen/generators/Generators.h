@@ -1,0 +1,21 @@
+// Each generator emits the stages of the kernels with one kind of anchor.
+
+#ifndef RLX_CODEGEN_GENERATORS_GENERATORS_H
+#define RLX_CODEGEN_GENERATORS_GENERATORS_H
+
+#include "codegen/Kernel.h"
+
+namespace rlx {
+
+/// For a kernel with no anchor.
+void generateMap(Kernel &kernel);
+void generateReduce(Kernel &kernel, ReduceOp op);
+void generateSoftmax(Kernel &kernel, SoftmaxOp op);
+void generateNorm(Kernel &kernel, int64_t axis, Scalar epsilon, bool centred);
+void generateContraction(Kernel &kernel, PackedMatmulOp op);
+void generateDepthwiseConv(Kernel &kernel, DepthwiseConvOp op);
+void generatePool(Kernel &kernel, PoolOp op);
+
+} // namespace rlx
+
+#endif // RLX_CODEGEN_GENERATORS_GENERATORS_H

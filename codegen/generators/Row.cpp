@@ -1,0 +1,104 @@
+// Softmax and the norms. A task computes one row of the input into scratch
+// memory, where the later passes find it.
+
+#include "codegen/generators/Row.h"
+#include "codegen/Conversions.h"
+#include "codegen/Functions.h"
+#include "codegen/generators/Generators.h"
+
+namespace rlx {
+namespace {
+
+/// `body` gets the row, a source for its input, and a sink for its results.
+template <typename Body>
+void forEachRow(Kernel &kernel, int64_t axis, Body body) {
+  Formula &formula = kernel.formula;
+  mlir::Value operand = formula.anchor()->getOperand(0);
+  DType dtype = widened(dtypeOf(operand));
+  Nest outer = formula.variables(shapeOf(operand));
+  const Element *input = formula.element(operand, outer);
+  const Element *store = formula.store(outer);
+  Dim inner = outer[axis], length = formula.extentOf(inner);
+  outer.erase(outer.begin() + axis);
+  formula.merge(outer);
+
+  Dim vectors = ceilDiv(length, kernel.width);
+  Work work{formula.extentsOf(outer), 16 * vectors + 64,
+            vectors * kernel.width * int64_t(byteSize(dtype))};
+  kernel.addStage(work, [&](Task &task) {
+    Bindings at = Bindings().with(outer, task.index);
+    auto read = [&](const Lanes &lanes) {
+      return task.value(input, at.with(inner, lanes));
+    };
+    auto write = [&](Row::Source result) {
+      task.e.sweep(length, [&](const Lanes &lanes) {
+        task.finish(store, at.with(inner, lanes), result(lanes));
+      });
+    };
+    body(Row{{task.scratch, dtype}, length}, read, write);
+  });
+}
+
+} // namespace
+
+Val Row::read(const Lanes &lanes) const {
+  return buffer.load(lanes.begin + Emitter::lane());
+}
+
+Val Row::write(const Lanes &lanes, Val value) const {
+  buffer.store(value, lanes.begin + Emitter::lane());
+  return value;
+}
+
+Val Row::fold(ReduceKind kind, Source source) const {
+  Emitter &e = *buffer.base.emitter;
+  auto combine = [&](Val a, Val b) {
+    return kind == ReduceKind::Max ? choose(a < b, b, a) : a + b;
+  };
+  Val identity = identityOf(e, kind, buffer.dtype);
+  Vals result{identity};
+  e.sweep(length, result, [&](const Lanes &lanes) {
+    result[0] = combine(result[0], e.masked(lanes, source(lanes), identity));
+  });
+  return e.acrossLanes(result[0], combine);
+}
+
+Val Row::exponentiate(Source source) const {
+  Val largest = fold(ReduceKind::Max, [&](const Lanes &lanes) {
+    return write(lanes, source(lanes));
+  });
+  return fold(ReduceKind::Sum, [&](const Lanes &lanes) {
+    return write(lanes, quickExp(read(lanes) - largest));
+  });
+}
+
+void generateSoftmax(Kernel &kernel, SoftmaxOp op) {
+  forEachRow(kernel, op.getAxis(), [](Row row, auto read, auto write) {
+    Val scale = 1 / row.exponentiate(read);
+    write([&](const Lanes &lanes) { return row.read(lanes) * scale; });
+  });
+}
+
+void generateNorm(Kernel &kernel, int64_t axis, Scalar epsilon, bool centred) {
+  forEachRow(kernel, axis, [&](Row row, auto read, auto write) {
+    DType dtype = row.buffer.dtype;
+    Val count =
+        convert(row.buffer.base.emitter->index(row.length), DType::I64, dtype);
+    auto fill = [&](const Lanes &lanes) {
+      return row.write(lanes, read(lanes));
+    };
+    // The variance has a pass of its own: E[x^2] - E[x]^2 would cancel.
+    Val mean = centred ? row.fold(ReduceKind::Sum, fill) / count : Val();
+    auto centre = [&](const Lanes &lanes) {
+      return centred ? row.read(lanes) - mean : row.read(lanes);
+    };
+    Val squares = row.fold(ReduceKind::Sum, [&](const Lanes &lanes) {
+      Val x = centred ? centre(lanes) : fill(lanes);
+      return x * x;
+    });
+    Val scale = 1 / compute(Function::Sqrt, dtype, squares / count + epsilon);
+    write([&](const Lanes &lanes) { return centre(lanes) * scale; });
+  });
+}
+
+} // namespace rlx

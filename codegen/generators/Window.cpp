@@ -1,0 +1,266 @@
+// Depthwise conv and pooling, channels-last. The lanes hold channels, and a
+// tile is a few neighbouring pixels of one row, which share the inputs they
+// load. Rows of the window that fall in the padding are skipped by the loop
+// bounds; only the tiles at the ends of a row test their columns.
+
+#include "codegen/Conversions.h"
+#include "codegen/Functions.h"
+#include "codegen/generators/Generators.h"
+#include "ir/Fail.h"
+
+namespace rlx {
+namespace {
+
+constexpr int64_t maxTilePixels = 8;
+/// A wider window is walked by a loop, one column at a time.
+constexpr int64_t maxUnrolledColumns = 7;
+/// So many tiles at one end of a row are each emitted for their own position.
+constexpr int64_t maxUnrolledTiles = 2;
+constexpr int64_t vectorsPerTask = 32;
+
+class SlidingWindow {
+public:
+  SlidingWindow(Kernel &kernel, Window sliding, ReduceKind kind)
+      : kernel(kernel), formula(kernel.formula), window(std::move(sliding)),
+        kind(kind), last(window.rank() - 1) {
+    mlir::Value operand = formula.anchor()->getOperand(0);
+    mlir::Value result = formula.anchor()->getResult(0);
+    dtype = widened(dtypeOf(result));
+    Shape inputShape = shapeOf(operand), outputShape = shapeOf(result);
+    image = formula.variable(inputShape.front());
+    channel = formula.variable(inputShape.back());
+    sizes.assign(inputShape.begin() + 1, inputShape.end() - 1);
+    positions.assign(outputShape.begin() + 1, outputShape.end() - 1);
+    source = formula.variables(sizes);
+    pixel = formula.variables(positions);
+    input = formula.element(operand, wrap(source));
+    checkedInput =
+        formula.element(operand, wrap(source), {{source.back(), sizes.back()}});
+    store = formula.store(wrap(pixel));
+    unrolled =
+        window.kernel[last] <= maxUnrolledColumns ? window.kernel[last] : 1;
+  }
+
+  void useWeights(mlir::Value panels) {
+    weightIndex = formula.variables(shapeOf(panels));
+    if (formula.extentOf(weightIndex.back()) != kernel.width)
+      invalid("the weights were packed for another CPU");
+    weights = formula.element(panels, weightIndex);
+  }
+
+  void generate() {
+    Dim channels = formula.extentOf(channel);
+    Dim vectors = ceilDiv(channels, kernel.width);
+    Dim groups = ceilDiv(vectors, vectorsPerTask);
+    Dim perGroup = ceilDiv(vectors, max(groups, 1));
+    Shape counts{formula.extentOf(image)};
+    counts.insert(counts.end(), positions.begin(), positions.end() - 1);
+    counts.push_back(groups);
+    Dim cost = positions.back() * perGroup * (product(kernelShape()) + 4);
+    kernel.addStage({counts, cost}, [&](Task &task) {
+      Nest outer{image};
+      outer.insert(outer.end(), pixel.begin(), pixel.end() - 1);
+      Bindings row = Bindings().with(outer, task.index);
+      Dim first = task.index.back() * perGroup;
+      Dim end = groups == 1 ? vectors : min(first + perGroup, vectors);
+      forEachTile(task.e, [&](const Tile &tile) {
+        task.e.loop(first, end, [&](const Dim &vector) {
+          task.e.block(vector, kernel.width, channels, [&](auto lanes) {
+            emitTile(task, row.with(channel, lanes[0]), tile, lanes[0]);
+          });
+        });
+      });
+    });
+  }
+
+  bool countsPadding = false;
+
+private:
+  struct Tile {
+    Dim first;
+    int64_t pixels;
+    /// Whether it may read padding, or hang over the end of the row.
+    bool checked;
+  };
+
+  Shape wrap(Shape spatial) const {
+    spatial.insert(spatial.begin(), image);
+    spatial.push_back(channel);
+    return spatial;
+  }
+
+  Shape kernelShape() const {
+    return {window.kernel.begin(), window.kernel.end()};
+  }
+
+  /// The input position under a tap of the window at `position`.
+  Dim under(size_t axis, const Dim &position, const Dim &tap) const {
+    return position * window.strides[axis] + tap * window.dilations[axis] -
+           window.padBefore[axis];
+  }
+
+  /// How many taps of the window at `position` lie before input position `end`.
+  Dim tapsBefore(size_t axis, const Dim &position, const Dim &end) const {
+    Dim taps = ceilDiv(end - under(axis, position, 0), window.dilations[axis]);
+    return min(max(taps, 0), window.kernel[axis]);
+  }
+
+  void forEachTile(Emitter &e, llvm::function_ref<void(const Tile &)> body) {
+    Dim length = positions.back();
+    int64_t pixels =
+        std::min(maxTilePixels, kernel.target.vectorRegisters - unrolled - 2);
+    if (length.isConstant())
+      pixels = ceilDiv(length, ceilDiv(length, pixels)).value();
+    Dim tiles = ceilDiv(length, pixels);
+    int64_t stride = window.strides[last];
+    // The tiles from `begin` up to `end` lie wholly inside the input.
+    Dim inside =
+        (sizes.back() + window.padBefore[last] - window.span(last)) / stride +
+        1;
+    Dim begin = min(ceilDiv(window.padBefore[last], stride * pixels), tiles);
+    Dim end = max(min(inside, length) / pixels, begin);
+    if (!begin.isConstant() || !end.isConstant() || !length.isConstant())
+      return e.loop(0, tiles, [&](const Dim &tile) {
+        e.branch(
+            {{tile - begin, end - begin}},
+            [&] { body({tile * pixels, pixels, false}); },
+            [&] { body({tile * pixels, pixels, true}); });
+      });
+
+    auto border = [&](const Dim &from, const Dim &to) {
+      if ((to - from).value() > maxUnrolledTiles)
+        return e.loop(from, to, [&](const Dim &tile) {
+          body({tile * pixels, pixels, true});
+        });
+      for (Dim first = from * pixels; first != to * pixels;
+           first = first + pixels)
+        body({first, min(length - first, pixels).value(), true});
+    };
+    border(0, begin);
+    e.loop(begin, end,
+           [&](const Dim &tile) { body({tile * pixels, pixels, false}); });
+    border(end, tiles);
+  }
+
+  void emitTile(Task &task, const Bindings &row, const Tile &tile,
+                const Lanes &lanes) {
+    Emitter &e = task.e;
+    Vals sums(tile.pixels, identityOf(e, kind, dtype));
+    forEachTap(e, row, {}, sums, [&](const Bindings &at, const Shape &tap) {
+      accumulate(task, at, tile, lanes, tap, sums);
+    });
+    for (int64_t i = 0; i < tile.pixels; ++i) {
+      Bindings at = row.with(pixel.back(), tile.first + i);
+      Bounds exists;
+      if (tile.checked)
+        exists.push_back({tile.first + i, positions.back()});
+      e.branch(exists, [&] {
+        Val sum = sums[i];
+        if (kind == ReduceKind::Mean)
+          sum = sum / convert(e.index(divisor(e, at)), DType::I64, dtype);
+        task.finish(store, at, sum);
+      });
+    }
+  }
+
+  /// Loops over the window, as far as it is not unrolled.
+  void forEachTap(
+      Emitter &e, const Bindings &at, Shape tap, Vals &sums,
+      llvm::function_ref<void(const Bindings &, const Shape &)> body) const {
+    size_t axis = tap.size();
+    tap.emplace_back();
+    if (axis == last)
+      return e.loop(0, window.kernel[last] / unrolled, sums, [&](const Dim &i) {
+        tap.back() = i;
+        body(at, tap);
+      });
+    Dim position = pixel[axis].substitute(at.values);
+    e.loop(tapsBefore(axis, position, 0),
+           tapsBefore(axis, position, sizes[axis]), sums, [&](const Dim &i) {
+             tap.back() = i;
+             forEachTap(e, at.with(source[axis], under(axis, position, i)), tap,
+                        sums, body);
+           });
+  }
+
+  /// Adds `unrolled` columns of the window, from `tap` on, to each sum.
+  void accumulate(Task &task, const Bindings &at, const Tile &tile,
+                  const Lanes &lanes, const Shape &tap, Vals &sums) const {
+    Emitter &e = task.e;
+    Vals factors;
+    for (int64_t i = 0; weights && i < unrolled; ++i)
+      factors.push_back(task.value(
+          weights, at.with(weightIndex[0], lanes.begin / e.width())
+                       .with(weightIndex[1], linearize(tap, kernelShape()) + i)
+                       .with(weightIndex[2], Lanes{0, e.width()})));
+
+    // Each input is loaded once, for all the pixels and taps that it is under.
+    std::map<int64_t, std::vector<std::pair<int64_t, int64_t>>> readers;
+    for (int64_t p = 0; p < tile.pixels; ++p)
+      for (int64_t i = 0; i < unrolled; ++i)
+        readers[p * window.strides[last] + i * window.dilations[last]]
+            .emplace_back(p, i);
+    for (const auto &[offset, uses] : readers) {
+      Dim position = under(last, tile.first, tap.back()) + offset;
+      Bounds inside;
+      if (tile.checked)
+        inside.push_back({position, sizes.back()});
+      if (!Emitter::prune(inside))
+        continue;
+      Val x = task.value(inside.empty() ? input : checkedInput,
+                         at.with(source.back(), position));
+      if (!inside.empty() &&
+          (kind == ReduceKind::Max || checkedInput->kind != Element::Load))
+        x = choose(e.test(inside), x, identityOf(e, kind, dtype));
+      for (auto [p, i] : uses)
+        sums[p] = weights ? multiplyAdd(x, factors[i], sums[p])
+                          : compute(foldOf(kind), dtype, {sums[p], x});
+    }
+  }
+
+  Dim divisor(Emitter &e, const Bindings &at) const {
+    Dim count = 1;
+    for (size_t axis = 0; axis <= last; ++axis) {
+      Dim position = pixel[axis].substitute(at.values);
+      count =
+          count * e.let(countsPadding
+                            ? tapsBefore(axis, position,
+                                         sizes[axis] + window.padAfter[axis])
+                            : tapsBefore(axis, position, sizes[axis]) -
+                                  tapsBefore(axis, position, 0));
+    }
+    return count;
+  }
+
+  Kernel &kernel;
+  Formula &formula;
+  Window window;
+  ReduceKind kind;
+  size_t last;
+  DType dtype;
+  int64_t unrolled;
+  Shape sizes, positions;
+  Dim image, channel;
+  Nest source, pixel, weightIndex;
+  const Element *input, *checkedInput, *store, *weights = nullptr;
+};
+
+} // namespace
+
+void generateDepthwiseConv(Kernel &kernel, DepthwiseConvOp op) {
+  SlidingWindow window(kernel, op.getWindow(), ReduceKind::Sum);
+  window.useWeights(op.getPanels());
+  window.generate();
+}
+
+void generatePool(Kernel &kernel, PoolOp op) {
+  if (!op.getChannelsLast())
+    invalid("a pool must be channels-last; run rlx-channels-last first");
+  SlidingWindow window(kernel, op.getWindow(),
+                       op.getKind() == PoolKind::Max ? ReduceKind::Max
+                                                     : ReduceKind::Mean);
+  window.countsPadding = op.getCountIncludePad();
+  window.generate();
+}
+
+} // namespace rlx

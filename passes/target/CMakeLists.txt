@@ -1,0 +1,11 @@
+rlx_library(rlx_target_passes
+  SOURCES
+    ChannelsLast.cpp
+    Fuse.cpp
+    Im2col.cpp
+    MemoryPlan.cpp
+    PlanMemory.cpp
+    Specialize.cpp
+    StridedConstant.cpp
+  USES rlx_dialect)
+rlx_uses_mlir(rlx_target_passes)

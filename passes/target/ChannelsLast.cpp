@@ -1,0 +1,180 @@
+#include "dialect/Builder.h"
+#include "dialect/ShapeRules.h"
+#include "passes/ModelPass.h"
+#include "passes/target/Passes.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+namespace rlx {
+namespace {
+
+using Axes = llvm::SmallVector<int64_t>;
+
+/// `value` permuted, as at most one permute.
+mlir::Value compose(Builder &b, mlir::Value value,
+                    llvm::ArrayRef<int64_t> axes) {
+  if (auto inner = value.getDefiningOp<PermuteOp>())
+    return b.permute(inner.getInput(), permuted(inner.getAxes(), axes));
+  return b.permute(value, axes);
+}
+
+void setOperand(mlir::OpOperand &operand, mlir::Value value) {
+  auto old = operand.get().getDefiningOp<PermuteOp>();
+  operand.set(value);
+  if (old && old->use_empty())
+    old.erase();
+}
+
+/// Makes `op` work on its first `count` operands permuted by `axes`, and
+/// permutes its result back for its users.
+void transpose(mlir::Operation *op, unsigned count,
+               llvm::ArrayRef<int64_t> axes) {
+  Builder b(op);
+  for (mlir::OpOperand &operand : op->getOpOperands().take_front(count))
+    setOperand(operand, compose(b, operand.get(), axes));
+  mlir::Value result = op->getResult(0);
+  TensorType type = typeOf(result);
+  result.setType(
+      toMlir(op->getContext(), {type.dtype, permuted(type.shape, axes)}));
+  b.builder.setInsertionPointAfter(op);
+  mlir::Value back = b.make<PermuteOp>(
+      result, llvm::ArrayRef(mlir::invertPermutationVector(axes)));
+  result.replaceAllUsesExcept(back, back.getDefiningOp());
+}
+
+template <typename WindowOp>
+void moveChannelsLast(WindowOp op) {
+  if (op.getChannelsLast())
+    return;
+  Axes axes = llvm::to_vector(llvm::seq(rankOf(op.getInput())));
+  std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
+  op.setChannelsLast(true);
+  transpose(op, 1, axes);
+}
+
+/// The permute to move below `op`, if any. An elementwise op follows any
+/// operand of full size; another op its first operand, or most of them.
+PermuteOp permuteToSink(mlir::Operation *op) {
+  bool elementwise = mlir::isa<ElementwiseOp>(op);
+  size_t count = 0;
+  for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
+    auto permute = operand.getDefiningOp<PermuteOp>();
+    if (!permute || permute.getInput().getDefiningOp<ConstantOp>())
+      continue;
+    if (elementwise ? shapeOf(operand) == shapeOf(op->getResult(0))
+                    : index == 0 || ++count * 2 > op->getNumOperands())
+      return permute;
+  }
+  return nullptr;
+}
+
+/// Axes of a reshape's input and of its result that hold the same elements.
+struct AxisGroup {
+  Axes from, to;
+};
+
+/// The smallest such groups, without the axes of size 1. Empty if unknown.
+std::vector<AxisGroup> groupAxes(const Shape &from, const Shape &to) {
+  if (llvm::is_contained(from, 0) || llvm::is_contained(to, 0))
+    return {};
+  std::vector<AxisGroup> groups;
+  size_t nextFrom = 0, nextTo = 0;
+  Dim left = 1, right = 1;
+  auto take = [](const Shape &shape, size_t &next, Dim &size, Axes &axes) {
+    while (next < shape.size() && shape[next] == 1)
+      ++next;
+    if (next == shape.size())
+      return false;
+    size = size * shape[next];
+    axes.push_back(static_cast<int64_t>(next++));
+    return true;
+  };
+  for (AxisGroup group; take(from, nextFrom, left, group.from); group = {}) {
+    while (left != right)
+      if (!(left % right == 0 ? take(to, nextTo, right, group.to)
+                              : take(from, nextFrom, left, group.from)))
+        return {};
+    groups.push_back(group);
+    left = right = 1;
+  }
+  AxisGroup rest;
+  return take(to, nextTo, right, rest.to) ? std::vector<AxisGroup>() : groups;
+}
+
+/// Reshapes with the groups of axes in the order that they have in memory, so
+/// that a channel shuffle, say, stays channels-last.
+void sinkBelowReshape(ReshapeOp reshape, PermuteOp permute) {
+  Shape from = shapeOf(permute), to = shapeOf(reshape);
+  std::vector<AxisGroup> groups = groupAxes(from, to);
+  auto byMemoryOrder = [&](const AxisGroup &a, const AxisGroup &b) {
+    return *llvm::max_element(permuted(permute.getAxes(), a.from)) <
+           *llvm::max_element(permuted(permute.getAxes(), b.from));
+  };
+  if (llvm::is_sorted(groups, byMemoryOrder))
+    return;
+  llvm::sort(groups, byMemoryOrder);
+  auto order = [&](const Shape &shape, Axes AxisGroup::*side) {
+    Axes axes;
+    for (auto [axis, size] : llvm::enumerate(shape))
+      if (size == 1)
+        axes.push_back(static_cast<int64_t>(axis));
+    for (const AxisGroup &group : groups)
+      axes.append(group.*side);
+    return axes;
+  };
+  Builder b(reshape);
+  Axes resultOrder = order(to, &AxisGroup::to);
+  mlir::Value moved = compose(b, permute, order(from, &AxisGroup::from));
+  moved = b.reshape(moved, permuted(to, resultOrder));
+  reshape.replaceAllUsesWith(
+      b.permute(moved, mlir::invertPermutationVector(resultOrder)));
+  setOperand(reshape.getInputMutable(), moved);
+  reshape.erase();
+}
+
+void mergePermutes(PermuteOp outer) {
+  Builder b(outer);
+  mlir::Value merged = compose(b, outer.getInput(), outer.getAxes());
+  outer.replaceAllUsesWith(merged);
+  setOperand(outer.getInputMutable(), merged);
+  outer.erase();
+}
+
+struct ChannelsLast : ModelPass<ChannelsLast> {
+  static constexpr auto name = "rlx-channels-last";
+  static constexpr auto description =
+      "Make every conv and pool channels-last, and move permutes down the "
+      "graph until they cancel";
+
+  static void run(mlir::func::FuncOp function) {
+    // New ops go next to the current one, and need no visit themselves.
+    for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {
+      auto input = op.getNumOperands()
+                       ? op.getOperand(0).getDefiningOp<PermuteOp>()
+                       : nullptr;
+      if (auto conv = mlir::dyn_cast<ConvOp>(op)) {
+        moveChannelsLast(conv);
+      } else if (auto pool = mlir::dyn_cast<PoolOp>(op)) {
+        moveChannelsLast(pool);
+      } else if (input && mlir::isa<PermuteOp>(op)) {
+        mergePermutes(mlir::cast<PermuteOp>(op));
+      } else if (input && mlir::isa<ReshapeOp>(op)) {
+        sinkBelowReshape(mlir::cast<ReshapeOp>(op), input);
+      } else if (auto transposable = mlir::dyn_cast<TransposableOp>(op)) {
+        if (PermuteOp permute = permuteToSink(&op)) {
+          Axes axes = mlir::invertPermutationVector(permute.getAxes());
+          transposable.transposeAttributes(axes);
+          transpose(&op, op.getNumOperands(), axes);
+        }
+      }
+    }
+  }
+};
+
+} // namespace
+
+std::unique_ptr<mlir::Pass> createChannelsLast() {
+  return std::make_unique<ChannelsLast>();
+}
+
+} // namespace rlx

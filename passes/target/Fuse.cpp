@@ -1,0 +1,248 @@
+// A kernel has one root, whose result it stores, and at most one anchor: an op
+// such as a matmul that brings its own loops. The walk goes from the outputs
+// up, and an op joins the kernel of its users if that repeats none of its work.
+// Views cost nothing, so each kernel gets its own copy of those that it reads.
+
+#include "dialect/Builder.h"
+#include "passes/ModelPass.h"
+#include "passes/target/Passes.h"
+#include "passes/target/StridedConstant.h"
+
+#include "mlir/IR/IRMapping.h"
+
+#include <deque>
+
+namespace rlx {
+namespace {
+
+/// Bounds the size of a kernel, and the depth of recursion over it.
+constexpr int maxOpsPerKernel = 64;
+
+bool isView(mlir::Operation *op) { return op->hasTrait<trait::View>(); }
+
+bool isAnchor(mlir::Operation *op) {
+  return !op->hasTrait<trait::Indexing>() && !mlir::isa<ElementwiseOp>(op);
+}
+
+struct Group {
+  bool hasAnchor = false;
+  int size = 0;
+};
+
+/// How a kernel reads the elements of a value, from best to worst.
+enum class Reads : uint8_t {
+  InStep,   ///< Each once, for the one element of the root that it becomes.
+  Once,     ///< Each at most once.
+  Patches,  ///< As a matmul's left operand, which is addressed in place.
+  Repeated, ///< Some more than once, so the value has to be stored.
+};
+
+/// All the uses of one value.
+struct Demand {
+  Group *group = nullptr;
+  /// The nearest op below that changes the index. Uses on one path need the
+  /// same element at the same time.
+  mlir::Operation *path = nullptr;
+  Reads reads = Reads::InStep;
+  /// The views between here and the nearest op that is not one.
+  int views = 0;
+
+  void add(const Demand &use, bool first) {
+    if (!first && (use.group != group || use.path != path))
+      reads = Reads::Repeated;
+    *this = {use.group, use.path, std::max(reads, use.reads),
+             std::max(views, use.views)};
+  }
+};
+
+/// How `op` itself reads one of its operands.
+Reads readsOf(mlir::OpOperand &operand) {
+  mlir::Operation *op = operand.getOwner();
+  if (mlir::isa<ElementwiseOp>(op))
+    return shapeOf(operand.get()) == shapeOf(op->getResult(0))
+               ? Reads::InStep
+               : Reads::Repeated;
+  if (op->hasTrait<trait::Rearranging>())
+    return Reads::InStep;
+  if (auto expand = mlir::dyn_cast<ExpandOp>(op))
+    return llvm::none_of(
+               llvm::zip(shapeOf(expand.getInput()), shapeOf(expand)),
+               [](auto sizes) { return std::apply(stretches, sizes); })
+               ? Reads::Once
+               : Reads::Repeated;
+  if (mlir::isa<PackedMatmulOp>(op) && operand.getOperandNumber() == 0)
+    return Reads::Patches;
+  // Ops that only walk along the axes of their input.
+  if (mlir::isa<TransposableOp, PackOp>(op))
+    return Reads::Once;
+  return Reads::Repeated;
+}
+
+/// Whether the views above `value` keep neighbours on its last axis together.
+bool keepsRows(mlir::Value value) {
+  for (mlir::Operation *op = value.getDefiningOp();
+       op && isView(op) && op->getNumOperands() == 1;
+       op = op->getOperand(0).getDefiningOp()) {
+    Shape from = shapeOf(op->getOperand(0)), to = shapeOf(op->getResult(0));
+    auto lastLong = [](const Shape &shape) {
+      return llvm::find_if(llvm::reverse(shape),
+                           [](const Dim &size) { return size != 1; })
+                 .base() -
+             shape.begin() - 1;
+    };
+    int64_t axis = lastLong(to);
+    if (axis < 0 || mlir::isa<ReshapeOp>(op))
+      continue;
+    if (auto permute = mlir::dyn_cast<PermuteOp>(op))
+      axis = permute.getAxes()[axis];
+    auto slice = mlir::dyn_cast<SliceOp>(op);
+    if (axis != lastLong(from) || (slice && slice.getSteps()[axis] != 1))
+      return false;
+  }
+  return true;
+}
+
+class Fuser {
+public:
+  explicit Fuser(mlir::Block &block) : block(block) {}
+
+  void run() {
+    for (mlir::Operation &op : block) {
+      if (mlir::isa<CatOp, mlir::func::ReturnOp>(op))
+        llvm::for_each(op.getOpOperands(),
+                       [&](mlir::OpOperand &part) { claim(part); });
+      else if (mlir::isa<PoolOp, DepthwiseConvOp>(op) &&
+               !keepsRows(op.getOperand(0)))
+        copy(op.getOpOperand(0));
+    }
+    auto ops = llvm::to_vector(llvm::make_pointer_range(block));
+    for (mlir::Operation *op : llvm::reverse(ops))
+      assign(op);
+    // From the last, so that the operands of each kernel are still the old ops.
+    for (mlir::Operation *op : llvm::reverse(ops)) {
+      if (roots.contains(op))
+        outline(op);
+      else if (!staysOutside(op) && op->use_empty())
+        op->erase();
+    }
+  }
+
+private:
+  static bool staysOutside(mlir::Operation *op) {
+    return !mlir::isa<ShapeRuleOp>(op) || mlir::isa<CatOp>(op) || isWeights(op);
+  }
+
+  /// An output or a part of a cat is written straight to its place, and a value
+  /// has only one place.
+  void claim(mlir::OpOperand &use) {
+    mlir::Operation *op = use.get().getDefiningOp();
+    if (!op || isView(op) || isWeights(op) || !claimed.insert(op).second)
+      copy(use);
+  }
+
+  void copy(mlir::OpOperand &use) {
+    Builder b(use.getOwner());
+    if (mlir::Operation *source = use.get().getDefiningOp())
+      b.location = source->getLoc();
+    use.set(b.makeAs<ReshapeOp>(typeOf(use.get()), use.get()));
+    roots.insert(use.get().getDefiningOp());
+  }
+
+  bool canJoin(mlir::Operation *op, const Demand &demand) const {
+    if (isView(op))
+      return demand.views < maxOpsPerKernel;
+    if (demand.reads == Reads::Patches)
+      return mlir::isa<Im2colOp>(op);
+    if (demand.reads == Reads::Repeated ||
+        demand.group->size >= maxOpsPerKernel)
+      return false;
+    return !isAnchor(op) ||
+           (demand.reads == Reads::InStep && !demand.group->hasAnchor);
+  }
+
+  void assign(mlir::Operation *op) {
+    Demand demand{nullptr, nullptr, Reads::Repeated};
+    if (!staysOutside(op)) {
+      auto found = demands.find(op);
+      if (op->getNumResults() != 1 || found == demands.end() ||
+          roots.contains(op) || !canJoin(op, found->second)) {
+        roots.insert(op);
+        demand = {&groups.emplace_back()};
+      } else {
+        demand = found->second;
+      }
+      if (!isView(op)) {
+        ++demand.group->size;
+        demand.group->hasAnchor |= isAnchor(op);
+      }
+    }
+    for (mlir::OpOperand &operand : op->getOpOperands()) {
+      Demand use = demand;
+      use.views = isView(op) && use.group ? use.views + 1 : 0;
+      if (use.group)
+        use.reads = std::max(use.reads, readsOf(operand));
+      if (!mlir::isa<ElementwiseOp>(op))
+        use.path = op;
+      if (mlir::Operation *source = operand.get().getDefiningOp()) {
+        auto [entry, first] = demands.try_emplace(source);
+        entry->second.add(use, first);
+      }
+    }
+  }
+
+  void outline(mlir::Operation *root) {
+    llvm::SetVector<mlir::Value> inputs;
+    llvm::SetVector<mlir::Operation *> members;
+    collect(root, members, inputs);
+    auto *anchor = llvm::find_if(members, isAnchor);
+    mlir::Location location =
+        (anchor == members.end() ? root : *anchor)->getLoc();
+
+    mlir::OpBuilder builder(root);
+    auto kernel = KernelOp::create(builder, location, root->getResultTypes(),
+                                   inputs.getArrayRef());
+    mlir::Block *body = builder.createBlock(&kernel.getRegion());
+    mlir::IRMapping mapping;
+    for (mlir::Value input : inputs)
+      mapping.map(input, body->addArgument(input.getType(), input.getLoc()));
+    for (mlir::Operation *member : members)
+      builder.clone(*member, mapping);
+    YieldOp::create(builder, location, body->back().getResults());
+    root->replaceAllUsesWith(kernel);
+    root->erase();
+  }
+
+  void collect(mlir::Operation *op, llvm::SetVector<mlir::Operation *> &members,
+               llvm::SetVector<mlir::Value> &inputs) const {
+    for (mlir::Value operand : op->getOperands()) {
+      mlir::Operation *source = operand.getDefiningOp();
+      if (!source || roots.contains(source) || staysOutside(source))
+        inputs.insert(operand);
+      else if (!members.contains(source))
+        collect(source, members, inputs);
+    }
+    members.insert(op);
+  }
+
+  mlir::Block &block;
+  std::deque<Group> groups;
+  llvm::DenseMap<mlir::Operation *, Demand> demands;
+  llvm::DenseSet<mlir::Operation *> roots, claimed;
+};
+
+struct Fuse : ModelPass<Fuse> {
+  static constexpr auto name = "rlx-fuse";
+  static constexpr auto description =
+      "Group ops into kernels. Only weights, guards and cats stay outside, and "
+      "each output or part of a cat is the result of its own kernel or cat";
+
+  static void run(mlir::func::FuncOp function) {
+    Fuser(function.front()).run();
+  }
+};
+
+} // namespace
+
+std::unique_ptr<mlir::Pass> createFuse() { return std::make_unique<Fuse>(); }
+
+} // namespace rlx

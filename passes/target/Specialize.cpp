@@ -1,0 +1,126 @@
+#include "dialect/Builder.h"
+#include "ir/DimTerms.h"
+#include "ir/Fail.h"
+#include "passes/ModelPass.h"
+#include "passes/target/Passes.h"
+
+namespace rlx {
+namespace {
+
+/// Bets that sizes which broadcast together are equal. The expands that made
+/// them meet become guards on that.
+Dim assumeNoBroadcast(const Dim &dim) {
+  return replaceAtoms(dim, [](const DimAtom &atom) -> std::optional<Dim> {
+    if (atom.kind != DimAtom::Broadcast)
+      return std::nullopt;
+    // Any size that can exceed 1 would do; a short one makes for simple code.
+    return *llvm::min_element(atom.operands, [](auto &a, auto &b) {
+      auto cost = [](const Dim &size) {
+        return std::pair((1 - size).isNonNegative(), size.str().size());
+      };
+      return cost(a) < cost(b);
+    });
+  });
+}
+
+struct Specialize : ModelPass<Specialize> {
+  static constexpr auto name = "rlx-specialize";
+  static constexpr auto description =
+      "Pin symbols and freeze unfed defaults. Afterwards no size is a "
+      "broadcast, and guards state all that the ops assume of the symbols";
+
+  Specialize() = default;
+  Specialize(const Specialize &other) : ModelPass(other) {}
+
+  void run(mlir::func::FuncOp function) {
+    freezeDefaults(function);
+    std::map<std::string, Dim> values;
+    for (llvm::StringRef pin : dims) {
+      auto [symbol, text] = pin.rsplit('=');
+      int64_t value;
+      if (text.getAsInteger(10, value) || value < 0)
+        invalid("expected NAME=SIZE, found \"{0}\"", pin);
+      values[symbol.str()] = value;
+    }
+    // Checked before the types change, so that an error can name its node.
+    if (!values.empty())
+      function.walk([&](ShapeRuleOp op) {
+        blame(op.getLoc(), [&] {
+          Conditions before, after;
+          op.inferTypes(before);
+          for (const Condition &condition : before.open())
+            after.require(condition.substitute(values));
+        });
+      });
+    replaceDims(function, [&](const Dim &dim) {
+      return assumeNoBroadcast(dim.substitute(values));
+    });
+    addGuards(function);
+  }
+
+  void freezeDefaults(mlir::func::FuncOp function) {
+    auto builder = mlir::OpBuilder::atBlockBegin(&function.front());
+    for (mlir::BlockArgument input : function.getArguments()) {
+      unsigned index = input.getArgNumber();
+      auto fallback = mlir::dyn_cast_if_present<mlir::ElementsAttr>(
+          function.removeArgAttr(index, defaultAttrName));
+      if (fallback && !llvm::is_contained(fed, inputName(function, index)))
+        input.replaceAllUsesWith(ConstantOp::create(builder, input.getLoc(),
+                                                    input.getType(), fallback));
+    }
+  }
+
+  static void addGuards(mlir::func::FuncOp function) {
+    mlir::MLIRContext *context = function.getContext();
+    llvm::DenseSet<std::pair<int, mlir::Attribute>> known;
+    for (GuardOp guard : function.getOps<GuardOp>())
+      known.insert({int(guard.getRelation()), guard.getSidesAttr()});
+    for (auto op : llvm::to_vector(function.getOps<ShapeRuleOp>()))
+      blame(op.getLoc(), [&] {
+        Conditions conditions;
+        ResultTypes types = op.inferTypes(conditions);
+        Builder b(op);
+        for (const Condition &open : conditions.open()) {
+          Shape sides{open.lhs, open.rhs};
+          if (known.insert({int(open.relation), DimsAttr::get(context, sides)})
+                  .second)
+            GuardOp::create(b.builder, b.location, open.relation, sides,
+                            open.subject, open.lhsShape, open.rhsShape);
+        }
+        for (auto [result, type] : llvm::zip(op->getResults(), types))
+          respell(result, type);
+      });
+  }
+
+  /// A size can have two normal forms, one from substitution and one from the
+  /// op's rule. The op takes the rule's, and its users keep theirs.
+  static void respell(mlir::OpResult result, const TensorType &type) {
+    TensorType old = typeOf(result);
+    if (old == type)
+      return;
+    result.setType(toMlir(result.getContext(), type));
+    Builder b(result.getOwner());
+    b.builder.setInsertionPointAfterValue(result);
+    mlir::Value same = b.reshape(result, old.shape);
+    result.replaceAllUsesExcept(same, same.getDefiningOp());
+  }
+
+  ListOption<std::string> dims{*this, "dims",
+                               llvm::cl::desc("Symbols to pin, as NAME=SIZE")};
+  ListOption<std::string> fed{
+      *this, "fed", llvm::cl::desc("Inputs whose default is not to be used")};
+};
+
+} // namespace
+
+std::unique_ptr<mlir::Pass> createSpecialize(const Specialization &variant) {
+  auto pass = std::make_unique<Specialize>();
+  std::vector<std::string> pins;
+  for (const auto &[symbol, value] : variant.dims)
+    pins.push_back(symbol + "=" + std::to_string(value));
+  pass->dims = pins;
+  pass->fed = std::vector(variant.fed.begin(), variant.fed.end());
+  return pass;
+}
+
+} // namespace rlx

@@ -1,0 +1,106 @@
+#include "test/codegen/Property.h"
+
+namespace rlx::test {
+namespace {
+
+/// A random window, and an input that it fits in.
+struct Sliding {
+  Sliding(Property &p, const Dim &channels)
+      : shape{p.size(p.oneOf({1, 1, 2, 3})), channels} {
+    int64_t rank = p.oneOf({1, 2, 2, 2, 3});
+    bool pointwise = p.oneIn(6), padded = !pointwise && !p.oneIn(4);
+    auto padding = [&] { return padded ? p.oneOf({0, 1, 1, 1, 2, 5}) : 0; };
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      // Only the last axis is long, which keeps the evaluator quick.
+      bool last = axis == rank - 1;
+      int64_t before = padding(), after = p.oneIn(2) ? before : padding();
+      window.kernel.push_back(pointwise ? 1
+                              : last    ? p.oneOf({1, 2, 3, 3, 5, 7})
+                                        : p.between(1, 3));
+      window.strides.push_back(p.oneOf({1, 1, 2, 3}));
+      window.dilations.push_back(p.oneOf({1, 1, 1, 2, 3}));
+      window.padBefore.emplace_back(rank == 3 ? before % 2 : before);
+      window.padAfter.emplace_back(rank == 3 ? after % 2 : after);
+      Dim uncovered =
+          window.span(axis) - window.padBefore[axis] - window.padAfter[axis];
+      int64_t least = std::max<int64_t>(1, uncovered.value());
+      int64_t positions = last ? p.edge(rank == 1 ? 65 : 25) : p.between(1, 4);
+      shape.push_back(p.size(least + positions - 1, least));
+    }
+  }
+
+  Shape shape;
+  Window window;
+};
+
+Value randomConv(Property &p, int64_t groups, int64_t inputs, int64_t outputs) {
+  DType dtype = p.numberType();
+  auto [shape, window] = Sliding(p, groups * inputs);
+  Shape filters{groups * outputs, inputs};
+  filters.insert(filters.end(), window.kernel.begin(), window.kernel.end());
+  Value x = p.input({dtype, shape});
+  if (p.oneIn(4))
+    x = relu(x);
+  return p.epilogue(conv(x, p.weights({dtype, filters}), {}, window, groups),
+                    1);
+}
+
+RLX_PROPERTY(Conv, 60) {
+  int64_t inputs = edge();
+  expect(randomConv(*this, 1, inputs, edge(inputs > 17 ? 17 : 65)));
+}
+
+RLX_PROPERTY(GroupedConv, 16) {
+  int64_t groups = between(2, 4), inputs = edge(9);
+  expect(randomConv(*this, groups, inputs, edge(17)));
+}
+
+RLX_PROPERTY(DepthwiseConv, 32) {
+  int64_t channels = edge();
+  expect(randomConv(*this, channels, 1, oneOf({1, 1, 1, 2, 3})));
+}
+
+// The weights exceed any L2 cache's share.
+RLX_PROPERTY(LargeConv, 2) {
+  options.threads = 2;
+  Value x = input({DType::F32, {size(1), 130, 3, 4}});
+  Value y = conv(x, weights({DType::F32, {270, 130, 3, 3}}), {},
+                 {.padBefore = {1, 1}, .padAfter = {1, 1}});
+  expect(epilogue(y, 1));
+}
+
+RLX_PROPERTY(ConvNet, 12) {
+  int64_t channels = edge(17);
+  Value x = input({DType::F32, {size(2), channels, size(5, 1), size(9, 1)}});
+  auto layer = [&](Value from, int64_t kernel, int64_t groups) {
+    Shape filters{channels, from.dim(1) / groups, kernel, kernel};
+    Shape same(2, kernel / 2);
+    return conv(from, weights({DType::F32, filters}), {},
+                {.padBefore = same, .padAfter = same}, groups);
+  };
+  Value a = clamp(layer(x, 3, 1), -2, 2);
+  Value b = clamp(layer(a, 3, oneIn(2) ? channels : 1) + x, -2, 2);
+  Value gate = reduce(b, ReduceKind::Max, {2, 3});
+  Value y = layer(cat({a, b * gate}, 1), 1, 1);
+  expect(maxPool2d(y, {3, 3}, {2, 2}, {1, 1}));
+  if (oneIn(2))
+    expect(b);
+}
+
+RLX_PROPERTY(Im2col, 16) {
+  auto [shape, window] = Sliding(*this, size(edge(17)));
+  expect(im2col(input({numberType(), shape}), window), {});
+}
+
+RLX_PROPERTY(Pool, 48) {
+  auto [shape, window] = Sliding(*this, size(edge()));
+  PoolKind kind = oneOf({PoolKind::Max, PoolKind::Mean});
+  DType dtype = kind == PoolKind::Max ? numberType() : floatType();
+  Value x = input({dtype, shape}, sprinkled(oneOf({NAN, -INFINITY}), 100));
+  bool ceilMode = oneIn(2), countIncludePad = oneIn(2);
+  Value y = pool(x, kind, window, ceilMode, countIncludePad);
+  expect(oneIn(3) ? epilogue(y, 1) : y);
+}
+
+} // namespace
+} // namespace rlx::test

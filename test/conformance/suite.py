@@ -1,0 +1,117 @@
+"""Runs the backend tests of the onnx package through `rlx run`, and prints each failure."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import tomllib
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+HERE = Path(__file__).absolute().parent
+RLX = Path(os.environ.get("RLX", HERE.parents[1] / "build/bin/rlx")).absolute()
+DATA = Path(onnx.__file__).parent / "backend/test/data"
+FOLDERS = ["node", "pytorch-converted", "pytorch-operator", "simple"]
+MODES = {"default": [], "O0": ["-O0"], "evaluate": ["--evaluate"]}
+
+CASES = [
+    f"{folder}/{model.parent.name}"
+    for folder in FOLDERS
+    for model in sorted((DATA / folder).glob("*/model.onnx"))
+]
+
+# Each case that must fail, with the pattern of its message.
+EXPECTED = {
+    case: group["message"]
+    for group in tomllib.loads((HERE / "expected-failures.toml").read_text())["failures"]
+    for case in group["cases"]
+}
+
+
+def numbered(folder: Path, stem: str) -> list[Path]:
+    return [folder / f"{stem}_{i}.pb" for i in range(len(list(folder.glob(f"{stem}_*.pb"))))]
+
+
+def difference(actual_file: Path, expected_file: Path) -> str | None:
+    """Compares two tensors at the tolerance of the suite's own runner."""
+    actual, expected = (
+        numpy_helper.to_array(onnx.load_tensor(path)) for path in (actual_file, expected_file)
+    )
+    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+        return f"{actual.dtype}{actual.shape} instead of {expected.dtype}{expected.shape}"
+    if "float" in expected.dtype.name:
+        rtol = 2**-6 if expected.dtype.name == "bfloat16" else 1e-3
+        actual, expected = actual.astype(np.float64), expected.astype(np.float64)
+        same = np.isclose(actual, expected, rtol=rtol, atol=1e-7, equal_nan=True)
+    else:
+        same = actual == expected
+    if same.all():
+        return None
+    return f"{np.sum(~same)} of {same.size} differ: {actual[~same][:4]}, not {expected[~same][:4]}"
+
+
+def failure(case: str, mode: str) -> str | None:
+    """Why a case fails, if it does."""
+    for data in sorted((DATA / case).glob("test_data_set_*")):
+        with tempfile.TemporaryDirectory() as folder:
+            command = [str(RLX), "run", str(DATA / case / "model.onnx")]
+            command += [*map(str, numbered(data, "input")), *MODES[mode]]
+            command += ["-o", folder, "--format", "pb"]
+            try:
+                result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+            except subprocess.TimeoutExpired:
+                return "timed out"
+            if result.returncode != 0:
+                return f"exit code {result.returncode}: {' '.join(result.stderr.split())}"
+            actual, expected = numbered(Path(folder), "output"), numbered(data, "output")
+            if len(actual) != len(expected):
+                return f"{len(actual)} outputs instead of {len(expected)}"
+            for index, files in enumerate(zip(actual, expected, strict=True)):
+                if message := difference(*files):
+                    return f"output {index}: {message}"
+    return None
+
+
+def run(cases: list[str], mode: str) -> dict[str, str | None]:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return dict(zip(cases, pool.map(lambda case: failure(case, mode), cases), strict=True))
+
+
+def surprises(results: dict[str, str | None]) -> list[str]:
+    """The results that disagree with the list of expected failures."""
+    return [
+        f"{case}: {message or 'passes, but is listed as a failure'}"
+        for case, message in results.items()
+        if (not re.search(EXPECTED[case], message or "") if case in EXPECTED else message)
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("filter", nargs="?", default="", help="a regular expression for FOLDER/NAME")
+    parser.add_argument("--mode", choices=MODES, action="append", help="may be repeated")
+    arguments = parser.parse_args()
+    cases = [case for case in CASES if re.search(arguments.filter, case)]
+    if not cases:
+        parser.error("no case matches the filter")
+    status = 0
+    for mode in arguments.mode or ["default"]:
+        results = run(cases, mode)
+        for line in surprises(results):
+            print(line[:400])
+            status = 1
+        totals = Counter(case.split("/")[0] for case in cases)
+        passes = Counter(case.split("/")[0] for case in cases if results[case] is None)
+        print(f"{mode}:", ", ".join(f"{name} {passes[name]}/{n}" for name, n in totals.items()))
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

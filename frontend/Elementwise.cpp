@@ -62,7 +62,7 @@ Value rlx::apply(Function function, Value x) {
 }
 
 Value rlx::apply(Function function, Operand a, Operand b) {
-  if (function <= Function::Cast || function >= Function::MaskWhere)
+  if (function < Function::Add || function >= Function::MaskWhere)
     invalid("this function does not take two operands");
   Value lhs = GraphAccess::value(a), rhs = GraphAccess::value(b);
   if (std::optional<Scalar> literal = GraphAccess::literal(b)) {

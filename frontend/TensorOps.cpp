@@ -1,6 +1,7 @@
 // The builder's ops that move or combine elements.
 
 #include "frontend/GraphAccess.h"
+#include "frontend/Serial.h"
 #include "frontend/Shapes.h"
 #include "ir/Fail.h"
 
@@ -71,6 +72,28 @@ Value rlx::reduce(Value x, ReduceKind kind, const std::vector<int64_t> &axes) {
   std::vector<int64_t> sorted = normalizeAxes(axes, x.rank());
   llvm::sort(sorted);
   return sorted.empty() ? x : append<ReduceOp>(x, kind, sorted);
+}
+
+Value rlx::cumulative(Value x, ReduceKind kind, int64_t axis) {
+  return append<CumulativeOp>(x, kind, normalizeAxis(axis, x.rank()));
+}
+
+Value rlx::argSort(Value x, int64_t axis, bool descending) {
+  return append<ArgSortOp>(x, normalizeAxis(axis, x.rank()), descending);
+}
+
+Value rlx::scatter(Value x, int64_t axis, Value indices, Value values,
+                   std::optional<ReduceKind> update) {
+  mlir::MLIRContext *context = GraphAccess::state(x).context.get();
+  return append<ScatterOp>(
+      x, beside(x, indices), beside(x, values), normalizeAxis(axis, x.rank()),
+      update ? ReduceKindAttr::get(context, *update) : nullptr);
+}
+
+Value rlx::bitcast(Value x, DType dtype) {
+  GraphState &graph = GraphAccess::state(x);
+  return graph.wrap(
+      graph.builder().makeAs<BitcastOp>({dtype, x.shape()}, graph.unwrap(x)));
 }
 
 Value rlx::softmax(Value x, int64_t axis) {

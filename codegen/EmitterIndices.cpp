@@ -142,6 +142,16 @@ Val Emitter::pointer(Val base, const Dim &offset, int64_t size) {
   bool displaced = constantPart(bytes) != 0;
   Dim step = displaced ? constantPart(bytes) : partAt(bytes, depthOf(bytes));
   Val from = pointer(base, bytes - step, 1);
+  // LLVM's loop passes see through all but a freeze, and would move the
+  // arithmetic behind an invariant pointer back into the loop.
+  if (!displaced && depthOf(from) < depth &&
+      from.value.getDefiningOp<mlir::LLVM::GEPOp>()) {
+    Val &frozen = scopes[depthOf(from)].pointers[from.value][0];
+    if (!frozen)
+      frozen = atDepth(depthOf(from),
+                       [&] { return make<mlir::LLVM::FreezeOp>(from.value); });
+    from = frozen;
+  }
   auto add = [&] {
     Val amount = index(step);
     return make<mlir::LLVM::GEPOp>(

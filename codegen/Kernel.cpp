@@ -53,6 +53,8 @@ private:
     DType from = element.operands[0]->dtype;
     if (element.function == Function::Cast)
       return convert(operands[0], from, element.dtype);
+    if (element.function == Function::Bitcast)
+      return reinterpret(operands[0], from, element.dtype);
     return narrow(compute(element.function, from, operands), element.dtype);
   }
 
@@ -111,6 +113,10 @@ Buffer Task::bufferOf(const Element *access) const {
   return {tensors[access->buffer], access->dtype};
 }
 
+void Task::onNewGroup(llvm::function_ref<void()> fill) {
+  e.branch({continuesGroup}, [] {}, fill);
+}
+
 void Task::loops(const Nest &nest, const Bindings &outer, Vals &carried,
                  llvm::function_ref<void(const Bindings &)> body) {
   if (nest.empty())
@@ -138,7 +144,8 @@ void Kernel::addStage(const Work &work, llvm::function_ref<void(Task &)> body) {
   auto function = mlir::func::FuncOp::create(
       builder, op.getLoc(),
       stages.empty() ? name : name + "_" + std::to_string(stages.size()),
-      builder.getFunctionType({pointer, integer, integer, integer}, {}));
+      builder.getFunctionType({pointer, integer, integer, integer, integer},
+                              {}));
   function.setPrivate();
   Dim scratch = ceilDiv(work.scratchBytes, bufferAlignment) * bufferAlignment;
   stages.push_back(
@@ -161,9 +168,18 @@ void Kernel::addStage(const Work &work, llvm::function_ref<void(Task &)> body) {
   e.loop(begin, end, [&](const Dim &number) {
     for (const Dim &entry : delinearize(number, counts))
       task.index.push_back(e.let(entry));
+    Val now = e.index(number);
+    Dim previousEnd = e.bind(choose(equal(now, argument(1)), argument(4), now));
+    task.continuesGroup = {previousEnd - 1 - (number - task.index.back()),
+                           counts.back()};
     body(task);
   });
   mlir::func::ReturnOp::create(e.builder, e.location);
+}
+
+std::pair<Dim, Dim> oneOrSeveral(const Dim &count) {
+  Dim several = min(max(count - 1, 0), 1);
+  return {min(count, 1) - several, several};
 }
 
 Dim numberedSymbol(size_t number) {

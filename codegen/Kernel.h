@@ -46,6 +46,11 @@ public:
   void loops(const Nest &nest, const Bindings &outer, Vals &carried,
              llvm::function_ref<void(const Bindings &)> body);
 
+  /// Tasks that differ only in the last entry of their index are a group. Runs
+  /// `fill` unless this thread's last task was of the same group, and so left
+  /// in the scratch memory what `fill` would put there.
+  void onNewGroup(llvm::function_ref<void()> fill);
+
   Emitter &e;
   /// Which task this is, with one entry for each of the stage's counts.
   Shape index;
@@ -54,7 +59,10 @@ public:
   Vals tensors;
 
 private:
+  friend class Kernel;
   const Formula &formula;
+  /// Holds if this thread's last task was of the same group.
+  Bound continuesGroup;
 };
 
 /// The shape of a stage's work.
@@ -88,6 +96,10 @@ private:
   mlir::ModuleOp module;
   std::string name;
 };
+
+/// Whether `count` is 1, and whether it is more, each as 0 or 1. Multiplied
+/// into their counts of tasks, they choose between two stages.
+std::pair<Dim, Dim> oneOrSeveral(const Dim &count);
 
 /// In generated code, the model's symbols go by their numbers, so that no name
 /// of the user's can clash with a loop's.

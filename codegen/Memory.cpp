@@ -169,9 +169,8 @@ Buffer Buffer::orZeros(const Dim &address, const Bounds &bounds,
 void Buffer::prefetch(const Dim &address) const {
   Emitter &e = *base.emitter;
   constexpr uint32_t forReading = 0, intoL2 = 2, ofData = 1;
-  LLVM::Prefetch::create(e.builder, e.location,
-                         orZeros(address, {}, 0).base.value, forReading, intoL2,
-                         ofData);
+  LLVM::Prefetch::create(e.builder, e.location, at(address).base.value,
+                         forReading, intoL2, ofData);
 }
 
 Val loadPointer(Val array, int64_t number) {

@@ -22,7 +22,9 @@ struct Buffer {
   void store(Val value, const Dim &address, const Dim &count) const;
   void store(Val value, const Dim &address) const;
 
-  /// The buffer from `address` on if `bounds` hold, and otherwise `size` zeros.
+  /// The buffer from `address` on.
+  Buffer at(const Dim &address) const { return orZeros(address, {}, 0); }
+  /// The same if `bounds` hold, and otherwise `size` zeros.
   Buffer orZeros(const Dim &address, const Bounds &bounds, int64_t size) const;
 
   /// Asks for the cache line at `address`, which need not be valid.

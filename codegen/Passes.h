@@ -9,6 +9,7 @@ namespace rlx {
 constexpr llvm::StringLiteral sizesFunctionName = "rlx_sizes";
 constexpr llvm::StringLiteral runFunctionName = "rlx_run";
 
+std::unique_ptr<mlir::Pass> createWinograd(const std::string &cpu = {});
 std::unique_ptr<mlir::Pass> createPack(const std::string &cpu = {});
 std::unique_ptr<mlir::Pass> createGenerateKernels(const std::string &cpu = {});
 std::unique_ptr<mlir::Pass> createLowerToLLVM();

@@ -15,8 +15,12 @@ struct Flags : mlir::PassPipelineOptions<Flags> {
                          llvm::cl::init(2)};
   Option<std::string> cpu{*this, "cpu",
                           llvm::cl::desc("The CPU; the host by default")};
+  Option<bool> winograd{
+      *this, "winograd",
+      llvm::cl::desc("Whether convs may use Winograd's method"),
+      llvm::cl::init(true)};
 
-  PipelineOptions options() const { return {{}, {level}, cpu}; }
+  PipelineOptions options() const { return {{}, {level}, cpu, winograd}; }
 };
 
 } // namespace
@@ -28,6 +32,8 @@ void addPlanningPasses(mlir::OpPassManager &manager,
   addPortablePasses(manager, options.optimizations);
   // While a conv is still one op, whose result has its image's axes.
   manager.addPass(createChannelsLast());
+  if (options.winograd && options.optimizations.level >= 2)
+    manager.addPass(createWinograd(options.cpu));
   manager.addPass(createIm2col());
   manager.addPass(createPack(options.cpu));
   // Last, since only now is it known which tensors are ever stored.
@@ -48,6 +54,7 @@ void registerAllPasses() {
     registerPortablePasses();
     mlir::registerPass([] { return createSpecialize(); });
     mlir::registerPass(createChannelsLast);
+    mlir::registerPass([] { return createWinograd(); });
     mlir::registerPass(createIm2col);
     mlir::registerPass([] { return createPack(); });
     mlir::registerPass(createFuse);

@@ -10,6 +10,7 @@ struct PipelineOptions {
   Specialization variant;
   Optimizations optimizations;
   std::string cpu;
+  bool winograd = true;
 };
 
 /// From a model to kernels whose tensors all have their places.

@@ -154,17 +154,22 @@ ResultTypes SelectOp::inferTypes(Conditions &) {
   return {type};
 }
 
-ResultTypes GatherOp::inferTypes(Conditions &conditions) {
-  Shape input = shapeOf(getInput()), indices = shapeOf(getIndices());
-  commonDType(getIndices(), Accepts::Integers);
-  checkAxis(getAxis(), input);
+void checkElementIndices(mlir::Value tensor, mlir::Value positions,
+                         int64_t indexed, Conditions &conditions) {
+  Shape input = shapeOf(tensor), indices = shapeOf(positions);
+  commonDType(positions, Accepts::Integers);
+  checkAxis(indexed, input);
   checkSameRank(input, indices);
   for (int64_t axis = 0; axis < std::ssize(input); ++axis)
-    if (axis != getAxis())
+    if (axis != indexed)
       conditions.require({Relation::AtLeast, input[axis], indices[axis],
                           "the input is smaller than the indices", input,
                           indices});
-  return {{dtypeOf(getInput()), indices}};
+}
+
+ResultTypes GatherOp::inferTypes(Conditions &conditions) {
+  checkElementIndices(getInput(), getIndices(), getAxis(), conditions);
+  return {{dtypeOf(getInput()), shapeOf(getIndices())}};
 }
 
 } // namespace rlx

@@ -22,12 +22,15 @@ rlx_library(rlx_dialect
   SOURCES
     Attributes.cpp
     BaseOps.cpp
+    Bodies.cpp
     Builder.cpp
     Conditions.cpp
+    ControlOps.cpp
     Dialect.cpp
     ElementwiseOps.cpp
     Model.cpp
     ModuleOps.cpp
+    SerialOps.cpp
     TargetOps.cpp
     Types.cpp
     Weights.cpp

@@ -72,8 +72,11 @@ ResultTypes inferElementwise(mlir::Operation *op, Accepts accepts) {
   DType dtype = commonDType(values, accepts);
   if (std::optional<Scalar> literal = elementwise.getLiteral())
     literal->to(dtype);
-  if (function == Function::Cast)
-    dtype = dtypeOf(op->getResult(0));
+  DType stated = dtypeOf(op->getResult(0));
+  if (function == Function::Bitcast && bitWidth(dtype) != bitWidth(stated))
+    invalid("{0} and {1} differ in width", name(dtype), name(stated));
+  if (function == Function::Cast || function == Function::Bitcast)
+    dtype = stated;
   return {{givesBool(function) ? DType::Bool : dtype, shape}};
 }
 

@@ -77,6 +77,7 @@ def Rlx_IsNanOp : Rlx_Unary<"is_nan", "IsNan">;
 def Rlx_IsInfOp : Rlx_Unary<"is_inf", "IsInf">;
 def Rlx_NotOp : Rlx_Unary<"not", "Not", "Bits">;
 def Rlx_CastOp : Rlx_Unary<"cast", "Cast", "Anything">;
+def Rlx_BitcastOp : Rlx_Unary<"bitcast", "Bitcast", "Anything">;
 
 defm Rlx_Add : Rlx_Binary<"add", "Add">;
 defm Rlx_Sub : Rlx_Binary<"sub", "Sub">;

@@ -195,6 +195,23 @@ ResultTypes DepthwiseConvOp::inferTypes(Conditions &conditions) {
            sliding.output(sliding.channels)}};
 }
 
+ResultTypes WinogradConvOp::inferTypes(Conditions &conditions) {
+  Window window = getWindow();
+  Sliding sliding(getInput(), window, true, conditions);
+  std::vector<int64_t> ones{1, 1};
+  if (window.kernel != std::vector<int64_t>{3, 3} || window.strides != ones ||
+      window.dilations != ones || (getTile() != 2 && getTile() != 4))
+    invalid("expected a dense 3x3 window of stride 1, and a tile of 2 or 4");
+  checkSameRank(shapeOf(getResult()), shapeOf(getInput()));
+  Dim outputs = shapeOf(getResult()).back();
+  Shape weights{(getTile() + 2) * (getTile() + 2), sliding.channels, outputs};
+  if (unpacked(getPanels(), outputs) != weights)
+    invalid("the panels {0} do not hold the weights {1}",
+            str(shapeOf(getPanels())), str(weights));
+  return {
+      {commonDType(getOperands(), Accepts::Floats), sliding.output(outputs)}};
+}
+
 ResultTypes PoolOp::inferTypes(Conditions &conditions) {
   Sliding sliding(getInput(), getWindow(), getChannelsLast(), conditions,
                   getCeilMode());

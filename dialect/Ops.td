@@ -1,4 +1,6 @@
 include "dialect/BaseOps.td"
+include "dialect/ControlOps.td"
 include "dialect/ElementwiseOps.td"
 include "dialect/ModuleOps.td"
+include "dialect/SerialOps.td"
 include "dialect/TargetOps.td"

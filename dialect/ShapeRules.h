@@ -33,6 +33,10 @@ inline void checkSameRank(const Shape &a, const Shape &b) {
 /// which are those of `a`. Only a constant 1 stretches.
 Shape stretchTogether(const Shape &a, const Shape &b, size_t except = 0);
 
+/// Checks `positions` that each pick one element along the axis `indexed`.
+void checkElementIndices(mlir::Value tensor, mlir::Value positions,
+                         int64_t indexed, Conditions &conditions);
+
 /// Entry `i` of the result is `list[axes[i]]`.
 template <typename List>
 auto permuted(const List &list, llvm::ArrayRef<int64_t> axes) {

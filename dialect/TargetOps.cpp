@@ -18,6 +18,17 @@ ResultTypes PackOp::inferTypes(Conditions &) {
   return {type};
 }
 
+ResultTypes WinogradPackOp::inferTypes(Conditions &) {
+  Shape shape = shapeOf(getInput());
+  if (shape.size() != 3 || shape[0] != 9 || dtypeOf(getInput()) != DType::F32)
+    invalid("expected f32[9, C, outputs], found {0}", typeOf(getInput()).str());
+  if ((getTile() != 2 && getTile() != 4) || getWidth() < 1)
+    invalid("expected a tile of 2 or 4 and a width of at least 1");
+  int64_t side = getTile() + 2;
+  return {{DType::F32,
+           {side * side, ceilDiv(shape[2], getWidth()), shape[1], getWidth()}}};
+}
+
 mlir::LogicalResult KernelOp::verifyRegions() {
   mlir::Block *body = getBody();
   if (!llvm::equal(body->getArgumentTypes(), getOperandTypes()))

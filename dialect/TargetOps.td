@@ -35,6 +35,23 @@ def Rlx_DepthwiseConvOp : Rlx_TensorOp<"depthwise_conv", "`window` `` $window"> 
                        Rlx_WindowAttr:$window);
 }
 
+def Rlx_WinogradPackOp
+    : Rlx_TensorOp<"winograd_pack", "`tile` $tile `width` $width"> {
+  let summary = "Constant 3x3 weights [9, C, outputs], transformed and packed";
+  let description = [{
+    The result is [(tile + 2)^2, ceil(outputs / width), C, width]: one packed
+    matrix for each point of Winograd's F(tile x tile, 3x3).
+  }];
+  let arguments = (ins Rlx_Tensor:$input, Rlx_Int:$tile, Rlx_Int:$width);
+}
+
+def Rlx_WinogradConvOp
+    : Rlx_TensorOp<"winograd_conv", "`tile` $tile `window` `` $window"> {
+  let summary = "A channels-last 3x3 conv of stride 1, by Winograd's method";
+  let arguments = (ins Rlx_Tensor:$input, Rlx_Tensor:$panels, Rlx_Int:$tile,
+                       Rlx_WindowAttr:$window);
+}
+
 def Rlx_KernelOp : Rlx_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock]> {
   let summary = "Ops that run as one loop nest; only the results are stored";
   let arguments = (ins Variadic<Rlx_Tensor>:$inputs);

@@ -87,6 +87,7 @@ static uint32_t awaitChange(rlx_pool *pool, uint32_t seen) {
 
 /// Takes a third of what is left each time: few claims, and an even finish.
 static void work(rlx_pool *pool, unsigned self) {
+  int64_t previousEnd = 0;
   for (unsigned turn = 0; turn < pool->threads; ++turn) {
     Worker *share = &pool->workers[(self + turn) % pool->threads];
     int64_t begin = share->next;
@@ -95,7 +96,8 @@ static void work(rlx_pool *pool, unsigned self) {
       int64_t count = left / 3 > pool->grain ? left / 3 : pool->grain;
       int64_t end = count < left ? begin + count : share->end;
       if (atomic_compare_exchange_weak(&share->next, &begin, end)) {
-        pool->kernel(pool->args, begin, end, self);
+        pool->kernel(pool->args, begin, end, self, previousEnd);
+        previousEnd = end;
         begin = share->next;
       }
     }
@@ -178,7 +180,7 @@ void rlx_launch(rlx_pool *pool, rlx_kernel kernel, void *const *args,
     return;
   if (!pool || pool->threads == 1 || tasks / 2 < grain ||
       atomic_exchange(&pool->taken, true)) {
-    kernel(args, 0, tasks, 0);
+    kernel(args, 0, tasks, 0, 0);
     return;
   }
   pool->kernel = kernel;

@@ -7,6 +7,7 @@
 
 #include "codegen/Conversions.h"
 #include "codegen/generators/Generators.h"
+#include "codegen/generators/Tile.h"
 #include "ir/DimTerms.h"
 
 namespace rlx {
@@ -42,12 +43,11 @@ public:
   }
 
   void generate() {
-    // Each of the two stages has no tasks where the other applies.
-    Dim several = min(max(rows - 1, 0), 1);
+    auto [one, several] = oneOrSeveral(rows);
     if (several != 0)
       generateTiles(several);
-    if (several != 1)
-      generateMatrixVector(min(rows, 1) - several);
+    if (one != 0)
+      generateMatrixVector(one);
   }
 
 private:
@@ -165,14 +165,7 @@ private:
             rhs, at.with(panel, p).with(
                      inPanel, Lanes{lanes.begin % panelWidth, e.width()})));
       }
-      Val *sum = sums.begin();
-      for (size_t i = 0; i < tileRows.size(); ++i) {
-        Val element = e.splat(left(i));
-        for (Val vector : right) {
-          *sum = multiplyAdd(element, vector, *sum);
-          ++sum;
-        }
-      }
+      addOuterProduct(sums, left, right);
       if (ahead && rhs->kind == Element::Load)
         task.bufferOf(rhs).prefetch(ahead->substitute(at.values));
     };

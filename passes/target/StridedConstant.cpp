@@ -75,9 +75,9 @@ std::vector<int64_t> StridedConstant::offsets(size_t begin, size_t end) const {
 }
 
 bool isWeights(mlir::Operation *op) {
-  auto pack = mlir::dyn_cast<PackOp>(op);
-  return pack ? StridedConstant::of(pack.getInput()).has_value()
-              : mlir::isa<ConstantOp>(op);
+  if (mlir::isa<PackOp, WinogradPackOp>(op))
+    return StridedConstant::of(op->getOperand(0)).has_value();
+  return mlir::isa<ConstantOp>(op);
 }
 
 } // namespace rlx

@@ -20,7 +20,7 @@ Pool makePool(unsigned threads) {
 void launch(rlx_pool *pool, int64_t tasks, int64_t grain, Body body) {
   void *args[] = {&body};
   auto kernel = [](void *const *args, int64_t begin, int64_t end,
-                   int64_t worker) {
+                   int64_t worker, int64_t) {
     (*static_cast<Body *>(args[0]))(begin, end, worker);
   };
   rlx_launch(pool, kernel, args, tasks, grain);

@@ -41,6 +41,7 @@ enum class Function : uint8_t {
   IsInf,
   Not,
   Cast,
+  Bitcast,
   // Two operands.
   Add,
   Sub,

@@ -1,0 +1,31 @@
+// Ops whose elements along one axis depend on each other, in order.
+
+#ifndef RLX_SERIALOPS_TD
+#define RLX_SERIALOPS_TD
+
+include "dialect/Base.td"
+
+def Rlx_CumulativeOp : Rlx_TensorOp<"cumulative", "$kind `axis` $axis"> {
+  let summary = "The running sum, product, maximum or minimum along an axis";
+  let arguments = (ins Rlx_Tensor:$input, Rlx_ReduceKindAttr:$kind,
+                       Rlx_Int:$axis);
+}
+
+def Rlx_ArgSortOp : Rlx_TensorOp<"arg_sort", "`axis` $axis"> {
+  let summary = "The i64 positions that put an axis in order";
+  let description = "The sort is stable, and NaN counts as the highest value.";
+  let arguments = (ins Rlx_Tensor:$input, Rlx_Int:$axis, UnitAttr:$descending);
+}
+
+def Rlx_ScatterOp : Rlx_TensorOp<"scatter", "`axis` $axis"> {
+  let summary = "The input, with `values` put where rlx.gather would read them";
+  let description = [{
+    Values replace the elements in order of position or, with `update`, are
+    folded into them. One whose index is out of range is dropped.
+  }];
+  let arguments = (ins Rlx_Tensor:$input, Rlx_Tensor:$indices,
+                       Rlx_Tensor:$values, Rlx_Int:$axis,
+                       OptionalAttr<Rlx_ReduceKindAttr>:$update);
+}
+
+#endif // RLX_SERIALOPS_TD

@@ -123,6 +123,10 @@ public:
   void branch(Bounds bounds, llvm::function_ref<void()> inside,
               llvm::function_ref<void()> outside = {});
 
+  /// Emits `count` independent pieces of code, a few at a time with their
+  /// instructions taking turns, so that long chains hide each other's latency.
+  void interleave(size_t count, llvm::function_ref<void(size_t)> piece);
+
   /// Drops the bounds that always hold. Returns false if one never does.
   static bool prune(Bounds &bounds);
   /// Whether all of `bounds` hold.

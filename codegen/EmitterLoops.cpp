@@ -74,6 +74,34 @@ void Emitter::branch(Bounds bounds, llvm::function_ref<void()> inside,
       });
 }
 
+void Emitter::interleave(size_t count, llvm::function_ref<void(size_t)> piece) {
+  constexpr size_t piecesAtOnce = 4;
+  mlir::Block *block = builder.getBlock();
+  for (size_t first = 0; first < count; first += piecesAtOnce) {
+    std::multimap<size_t, mlir::Operation *> order;
+    llvm::DenseMap<mlir::Operation *, size_t> turns;
+    bool straight = true;
+    for (size_t i = first; i < std::min(first + piecesAtOnce, count); ++i) {
+      mlir::Operation *before = block->empty() ? nullptr : &block->back();
+      piece(i);
+      size_t turn = 0;
+      for (mlir::Operation &op : llvm::make_range(
+               before ? std::next(before->getIterator()) : block->begin(),
+               block->end())) {
+        // Pieces may share an index, which the first to need it computed.
+        for (mlir::Value operand : op.getOperands())
+          turn = std::max(turn, turns.lookup(operand.getDefiningOp()));
+        order.emplace(turn, &op);
+        turns[&op] = turn++;
+        straight &= op.getNumRegions() == 0;
+      }
+    }
+    if (straight)
+      for (auto [turn, op] : order)
+        op->moveBefore(block, block->end());
+  }
+}
+
 void Emitter::sweep(const Dim &count, Vals &carried,
                     llvm::function_ref<void(const Lanes &)> body) {
   Dim whole = count / laneCount;

@@ -40,6 +40,9 @@ public:
     formula.split(steps);
     formula.merge(steps);
     findTaps();
+    Dim bytes = rows * columns * int64_t(byteSize(dtype));
+    if (!(kernel.target.l2Bytes / 2 - bytes).isNonNegative())
+      findStreams(store);
   }
 
   void generate() {
@@ -69,6 +72,22 @@ private:
           return mentions(bound.index, last.str());
         }))
       channelStride = stride.value();
+  }
+
+  /// The accesses of the fused ops that touch new memory for each element.
+  void findStreams(const Element *root) {
+    llvm::SetVector<const Element *> reached;
+    reached.insert(root);
+    for (size_t i = 0; i < reached.size(); ++i) {
+      const Element *next = reached[i];
+      reached.insert_range(next->operands);
+      std::set<std::string> symbols = next->index.symbols();
+      if ((next->kind == Element::Load || next->kind == Element::Store) &&
+          symbols.contains(row.str()) && symbols.contains(column.str()) &&
+          llvm::none_of(symbols,
+                        [&](auto &name) { return formula.lookup(name); }))
+        streams.push_back(next);
+    }
   }
 
   /// As many panels as leave room in L2 for the next block and the rows.
@@ -154,6 +173,20 @@ private:
                 const std::optional<Dim> &ahead) {
     Emitter &e = task.e;
     Vals sums(tileRows.size() * vectors.size(), e.splat(literal(e, 0, dtype)));
+    auto pointOf = [&](size_t i) {
+      return outer.with(row, tileRows[i / vectors.size()])
+          .with(column, vectors[i % vectors.size()]);
+    };
+    // What the fused ops read and write arrives while the sums are made.
+    auto lineVectors =
+        size_t(std::max<int64_t>(64 / kernel.target.vectorBytes, 1));
+    for (size_t i = 0; i < sums.size(); ++i)
+      if (i % vectors.size() % lineVectors == 0)
+        for (const Element *access : streams)
+          task.bufferOf(access).prefetch(
+              access->index.substitute(pointOf(i).values)
+                  .substitute({{Emitter::lane().str(), 0}}));
+
     auto step = [&](const Bindings &at, auto left) {
       Vals right;
       for (const Lanes &lanes : vectors) {
@@ -190,10 +223,8 @@ private:
       });
     }
 
-    Val *sum = sums.begin();
-    for (const Dim &r : tileRows)
-      for (const Lanes &lanes : vectors)
-        task.finish(store, outer.with(row, r).with(column, lanes), *sum++);
+    e.interleave(sums.size(),
+                 [&](size_t i) { task.finish(store, pointOf(i), sums[i]); });
   }
 
   /// The channels under one tap, or zeros if it is in the padding.
@@ -232,6 +263,7 @@ private:
   Dim rows, columns, depth, panels;
   int64_t panelWidth;
   const Element *lhs, *rhs, *store;
+  std::vector<const Element *> streams;
   /// Set if the last of the steps runs under taps, with this stride.
   std::optional<int64_t> channelStride;
 };

@@ -149,18 +149,19 @@ private:
     forEachTap(e, row, {}, sums, [&](const Bindings &at, const Shape &tap) {
       accumulate(task, at, tile, lanes, tap, sums);
     });
-    for (int64_t i = 0; i < tile.pixels; ++i) {
-      Bindings at = row.with(pixel.back(), tile.first + i);
+    e.interleave(sums.size(), [&](size_t i) {
+      Dim position = tile.first + int64_t(i);
+      Bindings at = row.with(pixel.back(), position);
       Bounds exists;
       if (tile.checked)
-        exists.push_back({tile.first + i, positions.back()});
+        exists.push_back({position, positions.back()});
       e.branch(exists, [&] {
         Val sum = sums[i];
         if (kind == ReduceKind::Mean)
           sum = sum / convert(e.index(divisor(e, at)), DType::I64, dtype);
         task.finish(store, at, sum);
       });
-    }
+    });
   }
 
   /// Loops over the window, as far as it is not unrolled.

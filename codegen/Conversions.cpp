@@ -1,6 +1,6 @@
 #include "codegen/Conversions.h"
 #include "dialect/Types.h"
-#include "ir/Fail.h"
+#include "ir/Encoding.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -47,6 +47,77 @@ Val roundToOdd(Val x) {
                  builder.getF32Type());
 }
 
+bool isSmallFloat(DType dtype) {
+  return isFloat(dtype) && bitWidth(dtype) <= 8;
+}
+
+/// A float of 8 bits or fewer, with a sign, a mantissa and denormals. Its codes
+/// without the sign rise with its values.
+class SmallFloat {
+public:
+  explicit SmallFloat(DType dtype) : dtype(dtype) {}
+
+  Val encode(Val x) const {
+    mlir::Type i32 = x.emitter->builder.getI32Type();
+    Val bits = bitcast(x, i32) & INT32_MAX;
+    Val size = bitcast(bits, x.elementType());
+    Val rounded = bits + ((bits >> dropped) & 1) + ((1 << (dropped - 1)) - 1);
+    // The last bit of a sum with this number is worth one denormal.
+    Val rounder = x.like(std::ldexp(1, leastExponent + dropped));
+    Val code = choose(size < std::ldexp(1, leastExponent),
+                      bitcast(size + rounder, i32) - bitcast(rounder, i32),
+                      (rounded >> dropped) - rebias);
+    code = choose(largest < code, code.like(codeOf(INFINITY)), code);
+    Val negative = bitcast(x, i32) < 0;
+    if (!hasNegativeZero)
+      negative = negative & (0 < code);
+    code = choose(negative, code | sign, code);
+    return resize(choose(equal(x, x), code, code.like(codeOf(NAN))), 8, false);
+  }
+
+  Val decode(Val stored) const {
+    mlir::Type f32 = stored.emitter->builder.getF32Type();
+    Val bits = resize(stored, 32, false), code = bits & (sign - 1);
+    Val size = choose(code < (1 << mantissa),
+                      castTo<arith::SIToFPOp>(code, f32) *
+                          std::ldexp(1, leastExponent - mantissa),
+                      bitcast((code + rebias) << dropped, f32));
+    for (uint64_t special = largest + 1; special < sign; ++special)
+      size = choose(equal(code, code.like(special)),
+                    size.like(rlx::decode(special, dtype)), size);
+    if (!hasNegativeZero)
+      size = choose(equal(bits, bits.like(sign)), size.like(NAN), size);
+    return choose(equal(bits, code), size, size * -1);
+  }
+
+private:
+  uint64_t codeOf(double value) const { return rlx::encode(value, dtype); }
+
+  DType dtype;
+  const llvm::fltSemantics &format = semanticsOf(dtype);
+  int mantissa = int(llvm::APFloat::semanticsPrecision(format)) - 1;
+  int leastExponent = llvm::APFloat::semanticsMinExponent(format);
+  /// From f32: the bits that go, and what its exponent's bias adds to a code.
+  int dropped = 23 - mantissa, rebias = (126 + leastExponent) << mantissa;
+  uint64_t sign = uint64_t{1} << (bitWidth(dtype) - 1);
+  uint64_t largest =
+      codeOf(llvm::APFloat::getLargest(format).convertToDouble());
+  bool hasNegativeZero = codeOf(-0.0) != 0;
+};
+
+/// f8e8m0 is the exponent of an f32. Its least value is an f32 denormal.
+Val toExponent(Val x) {
+  Val bits = bitcast(x, x.emitter->builder.getI32Type());
+  Val code = choose(x < 0x1.8p-127, bits.like(0), (bits + 0x400000) >> 23);
+  return resize(choose(0 <= x, code, code.like(255)), 8, false);
+}
+
+Val fromExponent(Val stored) {
+  Val code = resize(stored, 32, false);
+  Val x = bitcast(code << 23, stored.emitter->builder.getF32Type());
+  return choose(code < 1, x.like(0x1p-127), choose(code < 255, x, x.like(NAN)));
+}
+
 Val saturateToInteger(Val x, DType to) {
   Emitter &e = *x.emitter;
   bool isSigned = kindOf(to) == ScalarKind::Int;
@@ -75,9 +146,7 @@ mlir::Type registerType(Emitter &e, DType dtype) {
 }
 
 mlir::Type storageType(Emitter &e, DType dtype) {
-  if (isFloat(dtype) && bitWidth(dtype) < 16)
-    unsupported("generated code cannot hold {0} yet", name(dtype));
-  if (isFloat(dtype) && dtype != DType::BF16)
+  if (isFloat(dtype) && dtype != DType::BF16 && !isSmallFloat(dtype))
     return toMlir(e.builder.getContext(), dtype);
   return e.builder.getIntegerType(8 * byteSize(dtype));
 }
@@ -94,6 +163,10 @@ Val fromStorage(Val stored, DType dtype) {
     return castTo<arith::ExtFOp>(stored, type);
   if (dtype == DType::BF16)
     return bitcast(resize(stored, 32, false) << 16, type);
+  if (dtype == DType::F8E8M0)
+    return fromExponent(stored);
+  if (isSmallFloat(dtype))
+    return SmallFloat(dtype).decode(stored);
   if (kindOf(dtype) == ScalarKind::Int && bitWidth(dtype) < 8)
     return stored << (8 - bitWidth(dtype)) >> (8 - bitWidth(dtype));
   return stored;
@@ -107,6 +180,10 @@ Val toStorage(Val value, DType dtype) {
     return castTo<arith::TruncFOp>(value, type);
   if (dtype == DType::BF16)
     return toBFloat16(value);
+  if (dtype == DType::F8E8M0)
+    return toExponent(value);
+  if (isSmallFloat(dtype))
+    return SmallFloat(dtype).encode(value);
   if (bitWidth(dtype) < 8)
     return value & ((1 << bitWidth(dtype)) - 1);
   return value;
@@ -141,6 +218,11 @@ Val convert(Val value, DType from, DType to) {
   else if (from != DType::F64 && to == DType::F64)
     value = castTo<arith::ExtFOp>(value, registerType(e, to));
   return narrow(value, to);
+}
+
+Val reinterpret(Val value, DType from, DType to) {
+  return fromStorage(
+      bitcast(toStorage(value, from), storageType(*value.emitter, to)), to);
 }
 
 } // namespace rlx

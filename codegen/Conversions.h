@@ -24,6 +24,8 @@ Val narrow(Val value, DType dtype);
 
 /// What rlx.cast does.
 Val convert(Val value, DType from, DType to);
+/// What rlx.bitcast does.
+Val reinterpret(Val value, DType from, DType to);
 
 } // namespace rlx
 

@@ -4,6 +4,7 @@
 #define RLX_DIALECT_EVALUATOR_ARITHMETIC_H
 
 #include "dialect/evaluator/Array.h"
+#include "rlx/OpKinds.h"
 
 #include <cmath>
 
@@ -61,6 +62,23 @@ T highest(DType dtype) {
     return INFINITY;
   else
     return llvm::maxUIntN(bitWidth(dtype) - std::is_signed_v<T>);
+}
+
+/// What a reduction starts from.
+template <typename T>
+T identity(ReduceKind kind, DType dtype) {
+  return kind == ReduceKind::Max   ? lowest<T>(dtype)
+         : kind == ReduceKind::Min ? highest<T>(dtype)
+                                   : T(kind == ReduceKind::Prod);
+}
+
+/// One step of a reduction.
+template <typename T>
+T fold(ReduceKind kind, T total, T next) {
+  return kind == ReduceKind::Max    ? maximum(total, next)
+         : kind == ReduceKind::Min  ? minimum(total, next)
+         : kind == ReduceKind::Prod ? multiply(total, next)
+                                    : add(total, next);
 }
 
 /// An integer sum wraps to `dtype` before it is divided.

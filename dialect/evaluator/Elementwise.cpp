@@ -163,6 +163,8 @@ void compute(ElementwiseOp op, Operands operands, Array &result) {
   Function function = op.getFunction();
   if (function == Cast)
     return cast(operands[0], result);
+  if (function == Bitcast)
+    return result.assign(operands[0]);
   if (function == MaskWhere)
     return maskWhere(operands[0], operands[1], operands[2], result);
 

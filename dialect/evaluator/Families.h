@@ -25,10 +25,13 @@ void compute(CatOp op, Operands operands, Array &result);
 void compute(PadOp op, Operands operands, Array &result);
 void compute(SelectOp op, Operands operands, Array &result);
 void compute(GatherOp op, Operands operands, Array &result);
+void compute(ScatterOp op, Operands operands, Array &result);
 void compute(PackOp op, Operands operands, Array &result);
 
 // Reductions.cpp
 void compute(ReduceOp op, Operands operands, Array &result);
+void compute(CumulativeOp op, Operands operands, Array &result);
+void compute(ArgSortOp op, Operands operands, Array &result);
 void compute(SoftmaxOp op, Operands operands, Array &result);
 void compute(LayerNormOp op, Operands operands, Array &result);
 void compute(RmsNormOp op, Operands operands, Array &result);

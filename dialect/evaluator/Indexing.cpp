@@ -1,3 +1,4 @@
+#include "dialect/evaluator/Arithmetic.h"
 #include "dialect/evaluator/Families.h"
 
 namespace rlx::evaluator {
@@ -103,6 +104,26 @@ void compute(GatherOp op, Operands operands, Array &result) {
     Sizes source(index);
     source[axis] = *place;
     result.copy(index, input, source);
+  });
+}
+
+void compute(ScatterOp op, Operands operands, Array &result) {
+  const Array &indices = operands[1], &values = operands[2];
+  int64_t axis = op.getAxis();
+  std::optional<ReduceKind> update = op.getUpdate();
+  result.assign(operands[0]);
+  forEachIndex(indices.shape(), [&](Index index) {
+    auto place = lookUp(indices, index, result.size(axis));
+    if (!place)
+      return;
+    Sizes target(index);
+    target[axis] = *place;
+    if (!update)
+      return result.copy(target, values, index);
+    withWideType(result.dtype(), [&]<typename T>(T) {
+      result.set(target,
+                 fold(*update, result.get<T>(target), values.get<T>(index)));
+    });
   });
 }
 

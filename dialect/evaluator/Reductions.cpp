@@ -7,22 +7,13 @@ namespace {
 /// Combines all the elements of `input`.
 template <typename T>
 T reduce(ReduceKind kind, const Array &input) {
-  auto fold = [&](T total, T (*combine)(T, T)) {
-    forEachIndex(input.shape(), [&](Index index) {
-      total = combine(total, input.get<T>(index));
-    });
-    return total;
-  };
-  if (kind == ReduceKind::Max)
-    return fold(lowest<T>(input.dtype()), maximum<T>);
-  if (kind == ReduceKind::Min)
-    return fold(highest<T>(input.dtype()), minimum<T>);
-  if (kind == ReduceKind::Prod)
-    return fold(1, multiply<T>);
-  T sum = fold(0, add<T>);
-  return kind == ReduceKind::Sum
-             ? sum
-             : mean(sum, llvm::product_of(input.shape()), input.dtype());
+  T total = identity<T>(kind, input.dtype());
+  forEachIndex(input.shape(), [&](Index index) {
+    total = fold(kind, total, input.get<T>(index));
+  });
+  return kind == ReduceKind::Mean
+             ? mean(total, llvm::product_of(input.shape()), input.dtype())
+             : total;
 }
 
 /// Calls `body` with each vector along `axis`, and its place in `result`.
@@ -59,6 +50,36 @@ void compute(ReduceOp op, Operands operands, Array &result) {
     forEachIndex(result.shape(), [&](Index index) {
       result.set(index, reduce<T>(op.getKind(), input.sliced(index, reduced)));
     });
+  });
+}
+
+void compute(CumulativeOp op, Operands operands, Array &result) {
+  withWideType(result.dtype(), [&]<typename T>(T) {
+    auto foldLine = [&](const Array &from, Array to) {
+      T total = identity<T>(op.getKind(), to.dtype());
+      for (int64_t i = 0; i < from.size(0); ++i) {
+        total = fold(op.getKind(), total, from.get<T>(i));
+        to.set(i, total);
+      }
+    };
+    forEachLine(operands[0], result, op.getAxis(), foldLine);
+  });
+}
+
+void compute(ArgSortOp op, Operands operands, Array &result) {
+  withWideType(operands[0].dtype(), [&]<typename T>(T) {
+    auto sortLine = [&](const Array &from, Array to) {
+      auto order = llvm::to_vector(llvm::seq(from.size(0)));
+      llvm::stable_sort(order, [&](int64_t i, int64_t j) {
+        T a = from.get<T>(i), b = from.get<T>(j);
+        if (op.getDescending())
+          std::swap(a, b);
+        return a < b || (std::isnan(b) && !std::isnan(a));
+      });
+      for (int64_t i = 0; i < from.size(0); ++i)
+        to.set(i, order[i]);
+    };
+    forEachLine(operands[0], result, op.getAxis(), sortLine);
   });
 }
 

@@ -1,4 +1,4 @@
-// Arithmetic, logic, comparisons and casts.
+// Arithmetic, logic and comparisons.
 
 #include "frontend/onnx/Handlers.h"
 
@@ -88,49 +88,8 @@ Value clip(Node &node) {
   return x;
 }
 
-Value castTo(Node &node, DType dtype) {
-  static const std::map<DType, double> largest = {{DType::F8E4M3FN, 448},
-                                                  {DType::F8E4M3FNUZ, 240},
-                                                  {DType::F8E5M2, 57344},
-                                                  {DType::F8E5M2FNUZ, 57344}};
-  Value x = node.input(0);
-  bool saturates = node.flag("saturate", true);
-  node.choice("round_mode", {"up", "down", "nearest"});
-  if (x.dtype() == dtype)
-    return x;
-  if (dtype == DType::F8E8M0)
-    unsupported("a cast to {0} is not supported", name(dtype));
-  if (auto limit = largest.find(dtype); saturates && limit != largest.end())
-    x = clamp(asFloat(x), -limit->second, limit->second);
-  // Integers narrower than a byte wrap, where a cast from a float saturates.
-  if (isFloat(x.dtype()) && isInteger(dtype) && bitWidth(dtype) < 8)
-    x = cast(x, DType::I32);
-  return cast(x, dtype);
-}
-
-Value castOp(Node &node) {
-  if (std::optional<DType> dtype = node.findType("to"))
-    return castTo(node, *dtype);
-  invalid("attribute 'to' is missing");
-}
-
-Value castLike(Node &node) { return castTo(node, node.input(1).dtype()); }
-
 Value whereOp(Node &node) {
   return where(node.input(0), node.input(1), node.input(2));
-}
-
-Results dropout(Node &node) {
-  for (const char *name : {"is_test", "ratio", "seed"})
-    node.ignore(name);
-  Value x = node.input(0), ratio = node.optionalInput(1);
-  if (node.has(2) && node.scalar(2).as<bool>() &&
-      (!ratio || node.scalar(1).as<bool>()))
-    unsupported("dropping elements at random is not supported");
-  if (!node.wants(1))
-    return x;
-  DType maskType = node.opset < 10 ? x.dtype() : DType::Bool;
-  return {x, node.graph.full({maskType, x.shape()}, true)};
 }
 
 } // namespace
@@ -186,10 +145,7 @@ std::vector<Handler> elementwiseHandlers() {
       {"Sum", variadic(Add)},
 
       {"BitShift", bitShift},
-      {"Cast", castOp},
-      {"CastLike", castLike},
       {"Clip", clip},
-      {"Dropout", dropout},
       {"Identity", [](Node &node) { return node.input(0); }},
       {"IsInf", isInf},
       {"Mean", mean},

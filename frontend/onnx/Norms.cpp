@@ -27,8 +27,9 @@ Results batchNorm(Node &node) {
   node.ignore("is_test");
   node.ignore("spatial"); // The parameters' shape tells the same.
   double momentum = node.attr("momentum", 0.9);
-  Results results(3);
-  if (node.flag("training_mode")) {
+  Results results(5);
+  // Until opset 14, the outputs asked for training.
+  if (node.opset < 14 ? node.wants(1) : node.flag("training_mode")) {
     Ints axes = spatialAxes(x);
     axes.push_back(0);
     auto [batchMean, batchVariance] = moments(widen(x), axes);
@@ -36,12 +37,12 @@ Results batchNorm(Node &node) {
       current = reshape(current, statistic.shape());
       Value running = statistic * momentum + current * (1 - momentum);
       statistic = current;
+      if (node.opset < 14)
+        results[index] = cast(current, input.dtype());
       return cast(running, node.input(index).dtype());
     };
     results[1] = update(mean, batchMean, 3);
     results[2] = update(variance, batchVariance, 4);
-  } else if (node.opset < 14 && node.wants(1)) {
-    unsupported("the outputs for training are not supported before opset 14");
   }
   Value scale = parameter(1) / sqrt(variance + node.attr("epsilon", 1e-5));
   Value shift = parameter(2) - mean * scale;

@@ -74,6 +74,7 @@ module {
     %67 = rlx.lower_equal %arg0, %arg0 : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xi1>
     %68 = rlx.lower_equal_elem %arg0 rhs(#rlx.scalar<int -1>) : (tensor<2xf32>) -> tensor<2xi1>
     %69 = rlx.mask_where %arg0, %arg2, %arg0 : (tensor<2xf32>, tensor<2xi1>, tensor<2xf32>) -> tensor<2xf32>
+    %70 = rlx.bitcast %arg0 : (tensor<2xf32>) -> tensor<2xi32>
     return
   }
   func.func @base(%arg0: tensor<?x4xf32, #rlx.dims<n>>, %arg1: tensor<2x2xi64>, %arg2: tensor<?xf32, #rlx.dims<"past length">>) {
@@ -89,6 +90,13 @@ module {
     %9 = rlx.pad %arg0 <reflect> before <1, 0> after <0, -1> with(#rlx.scalar<int 0>) : (tensor<?x4xf32, #rlx.dims<n>>) -> tensor<?x3xf32, #rlx.dims<n + 1>>
     %10 = rlx.select %arg0, %arg1 axis 0 : (tensor<?x4xf32, #rlx.dims<n>>, tensor<2x2xi64>) -> tensor<2x2x4xf32>
     %11 = rlx.gather %arg0, %arg1 axis 0 : (tensor<?x4xf32, #rlx.dims<n>>, tensor<2x2xi64>) -> tensor<2x2xf32>
+    return
+  }
+  func.func @serial(%arg0: tensor<4xf32>, %arg1: tensor<4xi64>) {
+    %0 = rlx.cumulative %arg0 <sum> axis 0 : (tensor<4xf32>) -> tensor<4xf32>
+    %1 = rlx.arg_sort %arg0 axis 0 {descending} : (tensor<4xf32>) -> tensor<4xi64>
+    %2 = rlx.scatter %arg0, %arg1, %arg0 axis 0 : (tensor<4xf32>, tensor<4xi64>, tensor<4xf32>) -> tensor<4xf32>
+    %3 = rlx.scatter %arg0, %arg1, %arg0 axis 0 {update = #rlx.reduce_kind<max>} : (tensor<4xf32>, tensor<4xi64>, tensor<4xf32>) -> tensor<4xf32>
     return
   }
   func.func @products_and_windows(%arg0: tensor<?x4xf32, #rlx.dims<n>>, %arg1: tensor<4x4xf32>, %arg2: tensor<1x2x8xf32>, %arg3: tensor<2x1x3xf32>, %arg4: tensor<1x4x8xf32>) {

@@ -1,0 +1,124 @@
+// Random numbers. Each is a hash of the node's seed and its own position, so it
+// depends on neither the threads nor earlier runs.
+
+#include "frontend/Serial.h"
+#include "frontend/onnx/Handlers.h"
+
+#include "llvm/Support/xxhash.h"
+
+#include <numbers>
+
+namespace rlx::importer {
+namespace {
+
+/// Nodes without a seed differ by their names.
+uint64_t seedOf(Node &node) {
+  std::optional<double> seed = node.find<double>("seed");
+  return seed ? std::bit_cast<uint64_t>(*seed) : llvm::xxh3_64bits(node.name());
+}
+
+/// Numbers in [0, 1) from SplitMix64, in f64 if `type` is, and else in f32.
+Value uniform(Node &node, const TensorType &type, uint64_t seed) {
+  auto shifted = [](Value z, int bits) {
+    return apply(Function::RightShift, z, bits);
+  };
+  auto mix = [&](Value z, int bits) {
+    return apply(Function::Xor, z, shifted(z, bits));
+  };
+  Value z = cast(node.graph.arange(product(type.shape)), DType::U64) + 1;
+  z = z * 0x9e3779b97f4a7c15U + seed;
+  z = mix(z, 30) * 0xbf58476d1ce4e5b9U;
+  z = mix(z, 27) * 0x94d049bb133111ebU;
+  bool isDouble = type.dtype == DType::F64;
+  int bits = isDouble ? 53 : 24;
+  z = cast(shifted(mix(z, 31), 64 - bits), isDouble ? DType::F64 : DType::F32);
+  return reshape(z * std::ldexp(1, -bits), type.shape);
+}
+
+Value randomUniform(Node &node, const TensorType &type) {
+  double low = node.attr("low", 0.0), high = node.attr("high", 1.0);
+  return uniform(node, type, seedOf(node)) * (high - low) + low;
+}
+
+/// The Box-Muller transform.
+Value randomNormal(Node &node, const TensorType &type) {
+  Value radius = sqrt(log(1 - uniform(node, type, seedOf(node))) * -2);
+  Value angle = uniform(node, type, ~seedOf(node)) * (2 * std::numbers::pi);
+  return radius * apply(Function::Cos, angle) * node.attr("scale", 1.0) +
+         node.attr("mean", 0.0);
+}
+
+Value bernoulli(Node &node, const TensorType &) {
+  Value chance = asFloat(node.input(0));
+  return uniform(node, chance.type(), seedOf(node)) < chance;
+}
+
+using Distribution = Value (*)(Node &, const TensorType &);
+
+auto shaped(Distribution draw) {
+  return [=](Node &node) {
+    auto sizes = node.attr<Ints>("shape");
+    DType dtype = node.findType("dtype").value_or(DType::F32);
+    return cast(draw(node, {dtype, {sizes.begin(), sizes.end()}}), dtype);
+  };
+}
+
+auto likeInput(Distribution draw) {
+  return [=](Node &node) {
+    Value x = node.input(0);
+    DType dtype = node.findType("dtype").value_or(x.dtype());
+    return cast(draw(node, {dtype, x.shape()}), dtype);
+  };
+}
+
+/// A sample's class is the number of running totals that it has passed.
+Value multinomial(Node &node) {
+  Value logits = cast(node.input(0), DType::F64);
+  if (logits.rank() != 2)
+    invalid("expected an input of shape [batch, classes], found {0}",
+            str(logits.shape()));
+  Value totals = cumulative(softmax(logits, 1), ReduceKind::Sum, 1);
+  totals = reshape(totals, {logits.dim(0), 1, logits.dim(1)});
+  Shape shape{logits.dim(0), node.attr("sample_size", 1), 1};
+  Value samples = uniform(node, {DType::F64, shape}, seedOf(node)) *
+                  reduce(totals, ReduceKind::Max, {2});
+  Value passed =
+      cast(totals <= samples, node.findType("dtype").value_or(DType::I32));
+  return dropAxes(reduce(passed, ReduceKind::Sum, {2}), {2});
+}
+
+Results dropout(Node &node) {
+  node.ignore("is_test");
+  node.ignore("ratio");
+  std::optional<int64_t> seed = node.find<int64_t>("seed");
+  Value x = node.input(0), ratio = node.optionalInput(1);
+  Tensor training = node.has(2) ? node.folder.constant(node.input(2))
+                                : Tensor(DType::Bool, {});
+  if (training && training.size() == 1 && !training.get(0).as<bool>()) {
+    DType maskType = node.opset < 10 ? x.dtype() : DType::Bool;
+    return {x, node.wants(1) ? node.graph.full({maskType, x.shape()}, true)
+                             : Value()};
+  }
+  Value draws = uniform(node, x.type(), seed ? *seed : seedOf(node));
+  ratio = ratio ? cast(reshape(ratio, {}), draws.dtype())
+                : node.graph.full({draws.dtype(), {}}, 0.5);
+  ratio = where(reshape(node.input(2), {}), ratio, 0);
+  Value kept = draws >= ratio;
+  return {cast(where(kept, widen(x) / (1 - ratio), 0), x.dtype()), kept};
+}
+
+} // namespace
+
+std::vector<Handler> randomHandlers() {
+  return {
+      {"Bernoulli", likeInput(bernoulli)},
+      {"Dropout", dropout},
+      {"Multinomial", multinomial},
+      {"RandomNormal", shaped(randomNormal)},
+      {"RandomNormalLike", likeInput(randomNormal)},
+      {"RandomUniform", shaped(randomUniform)},
+      {"RandomUniformLike", likeInput(randomUniform)},
+  };
+}
+
+} // namespace rlx::importer

@@ -1,5 +1,6 @@
 // The builder's ops that move or combine elements.
 
+#include "frontend/Attention.h"
 #include "frontend/GraphAccess.h"
 #include "frontend/Serial.h"
 #include "frontend/Shapes.h"
@@ -126,6 +127,13 @@ Value rlx::matmul(Value a, Value b) {
   b = stretchFor(b, join({batch, {b.dim(-2), b.dim(-1)}}));
   return reshape(append<MatmulOp>(a, beside(a, b)),
                  join({batch, rows, columns}));
+}
+
+Value rlx::attention(Value query, Value key, Value value, Value bias,
+                     double scale) {
+  return append<AttentionOp>(query, beside(query, key), beside(query, value),
+                             bias ? beside(query, bias) : mlir::Value(),
+                             Scalar(scale), false);
 }
 
 Value rlx::conv(Value x, Value weights, Value bias, const Window &window,

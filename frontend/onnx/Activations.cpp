@@ -1,6 +1,4 @@
-#include "frontend/onnx/Handlers.h"
-
-#include <numbers>
+#include "frontend/onnx/Activations.h"
 
 namespace rlx::importer {
 namespace {
@@ -36,8 +34,7 @@ Value selu(Node &node, Value x) {
 Value gelu(Node &node, Value x) {
   if (node.choice("approximate", {"none", "tanh"}) == "none")
     return apply(Function::Gelu, x);
-  Value inner = (x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi);
-  return x * 0.5 * (tanh(inner) + 1);
+  return tanhGelu(x);
 }
 
 Value hardSigmoid(Node &node, Value x) {
@@ -52,17 +49,14 @@ Value leakyRelu(Node &node, Value x) {
   return where(x < 0, x * node.attr("alpha", 0.01), x);
 }
 
-/// log(exp(x) + 1), in a form that does not overflow.
-Value softplus(Node &, Value x) {
-  return relu(x) + apply(Function::Log1p, exp(-abs(x)));
-}
+Value softplusOp(Node &, Value x) { return softplus(x); }
 
-Value mish(Node &node, Value x) { return x * tanh(softplus(node, x)); }
+Value mish(Node &, Value x) { return x * tanh(softplus(x)); }
 
 Value softsign(Node &, Value x) { return x / (abs(x) + 1); }
 
 Value swish(Node &node, Value x) {
-  return x * apply(Function::Sigmoid, scaled(x, node.attr("alpha", 1.0)));
+  return x * sigmoid(scaled(x, node.attr("alpha", 1.0)));
 }
 
 Value shrink(Node &node, Value x) {
@@ -97,7 +91,7 @@ std::vector<Handler> activationHandlers() {
       {"Relu", [](Node &node) { return relu(node.input(0)); }},
       {"Selu", formula(selu)},
       {"Shrink", formula(shrink)},
-      {"Softplus", formula(softplus)},
+      {"Softplus", formula(softplusOp)},
       {"Softsign", formula(softsign)},
       {"Swish", formula(swish)},
       {"ThresholdedRelu", formula(thresholdedRelu)},

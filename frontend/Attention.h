@@ -1,0 +1,14 @@
+#ifndef RLX_FRONTEND_ATTENTION_H
+#define RLX_FRONTEND_ATTENTION_H
+
+#include "rlx/Graph.h"
+
+namespace rlx {
+
+/// softmax(query * transpose(key) * scale + bias) * value. The operands have
+/// one rank, and their leading axes of size 1 stretch. `bias` may be null.
+Value attention(Value query, Value key, Value value, Value bias, double scale);
+
+} // namespace rlx
+
+#endif // RLX_FRONTEND_ATTENTION_H

@@ -1,0 +1,25 @@
+// The filters that resizing and sampling share.
+
+#ifndef RLX_FRONTEND_ONNX_INTERPOLATION_H
+#define RLX_FRONTEND_ONNX_INTERPOLATION_H
+
+#include "frontend/onnx/Sizes.h"
+
+namespace rlx::importer {
+
+inline Value floor(Value x) { return apply(Function::Floor, x); }
+inline Value ceil(Value x) { return apply(Function::Ceil, x); }
+
+/// The weight of an element at `distance` from the point that is sampled.
+inline Value linearWeight(Value distance) { return relu(1 - abs(distance)); }
+
+/// The same for Keys's cubic filter, with its parameter `a`.
+inline Value cubicWeight(Value distance, double a) {
+  Value d = abs(distance);
+  return where(d <= 1, (d - 1) * ((d * (a + 2) - 1) * d - 1),
+               where(d < 2, (d - 1) * (d - 2) * (d - 2) * a, 0));
+}
+
+} // namespace rlx::importer
+
+#endif // RLX_FRONTEND_ONNX_INTERPOLATION_H

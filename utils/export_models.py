@@ -28,7 +28,10 @@ import torch_models
 from model_zoo import Array, Feed, Model
 from torch_models import Network
 
-PUBLISHED = {"minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")}
+PUBLISHED = {
+    "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
+    "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
+}
 # Older than dynamo's default, so that the two exporters also cover two opsets.
 TORCHSCRIPT_OPSET = 17
 

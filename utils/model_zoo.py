@@ -13,12 +13,20 @@ Array = NDArray[Any]
 Feed = dict[str, Array]
 Sizes = Mapping[str, int]
 
-GROUPS = ("cnn", "transformer")
+GROUPS = ("cnn", "transformer", "speech", "detection")
 BERT_VOCABULARY = 30522
 GPT2_VOCABULARY = 50257
 GPT2_LAYERS, GPT2_HEADS, GPT2_HEAD_SIZE = 6, 12, 64
 # "The history of the world is"
 GPT2_PROMPT = (464, 2106, 286, 262, 995, 318)
+# "The quick brown fox jumps over the lazy dog.", as Piper's phonemes and as Whisper's tokens.
+PIPER_PHONEMES = (
+    *(41, 59, 3, 23, 35, 120, 74, 23, 3, 15, 88, 120, 14, 100, 26, 3, 19, 120, 51, 122, 23, 31, 3),
+    *(17, 108, 120, 102, 25, 28, 31, 3, 121, 27, 100, 34, 60, 3, 41, 59, 3),
+    *(24, 120, 18, 74, 38, 21, 3, 17, 120, 51, 122, 66, 10),
+)
+WHISPER_TOKENS = (50258, 50259, 50359, 50363, 440, 1702, 6292, 21026, 16704, 670, 264, 14847, 3000)
+WHISPER_BANDS, WHISPER_FRAMES, WHISPER_WIDTH = 80, 3000, 384
 
 
 def cache_names(prefix: str) -> list[str]:
@@ -62,6 +70,36 @@ def decoder_inputs(
     for name in cache_names("past_key_values"):
         feed[name] = rng.standard_normal((batch, GPT2_HEADS, past, GPT2_HEAD_SIZE), np.float32)
     return feed
+
+
+def phoneme_inputs(rng: np.random.Generator, phonemes: int) -> Feed:
+    start, blank, end = 1, 0, 2
+    ids = [*(i for phoneme in (start, *PIPER_PHONEMES[:phonemes]) for i in (phoneme, blank)), end]
+    return {
+        "input": np.array([ids], np.int64),
+        "input_lengths": np.array([len(ids)], np.int64),
+        # The middle scale sets the pace. The others scale noise, which no two runtimes share.
+        "scales": np.array([0, 1, 0], np.float32),
+    }
+
+
+def spectrogram_inputs(rng: np.random.Generator, batch: int) -> Feed:
+    """Log-mel features in Whisper's range: syllables of three formants each, with pauses."""
+    syllable = np.arange(WHISPER_FRAMES) // 20
+    formants = rng.uniform(0, WHISPER_BANDS, (3, batch, 1, syllable[-1] + 1))[..., syllable]
+    peaks = np.exp(-(((np.arange(WHISPER_BANDS)[:, None] - formants) / 5) ** 2)).max(axis=0)
+    features = 1.8 * peaks * (syllable % 5 != 0) + rng.normal(-0.5, 0.1, peaks.shape)
+    # Whisper fills a short clip up to 30 s with silence.
+    features[..., WHISPER_FRAMES // 5 :] = features.min()
+    return {"input_features": features.astype(np.float32)}
+
+
+def transcript_inputs(rng: np.random.Generator, batch: int, length: int) -> Feed:
+    audio = (batch, WHISPER_FRAMES // 2, WHISPER_WIDTH)
+    return {
+        "input_ids": np.tile(np.array(WHISPER_TOKENS[:length], np.int64), (batch, 1)),
+        "encoder_hidden_states": rng.standard_normal(audio, np.float32),
+    }
 
 
 @dataclass(frozen=True)
@@ -122,6 +160,9 @@ def _list_models() -> dict[str, Model]:
         ]
         return Model(name, "transformer", decoder_inputs, timed, others, trained=True)
 
+    def speech(name: str, inputs: Callable[..., Feed], timed: Sizes, *others: Sizes) -> Model:
+        return Model(name, "speech", inputs, [timed], others, trained=True)
+
     batches = [_image(2), _image(3)]
     resolutions = [_image(3, 97, 131), _image(2, 64, 160), _image(1, 1, 1)]
     listed = [
@@ -141,6 +182,22 @@ def _list_models() -> dict[str, Model]:
         encoder("bert_base"),
         encoder("minilm"),
         decoder("distilgpt2"),
+        speech("piper", phoneme_inputs, {"phonemes": len(PIPER_PHONEMES)}, {"phonemes": 8}),
+        speech("whisper_encoder", spectrogram_inputs, {"batch": 1}, {"batch": 2}),
+        speech(
+            "whisper_decoder",
+            transcript_inputs,
+            {"batch": 1, "length": len(WHISPER_TOKENS)},
+            {"batch": 2, "length": 4},
+        ),
+        Model(
+            "detr",
+            "detection",
+            image_inputs,
+            [_image(1, 480, 640)],
+            [_image(2, 97, 131)],
+            trained=True,
+        ),
     ]
     models = {model.name: model for model in listed}
     for name in (
@@ -158,14 +215,14 @@ def _list_models() -> dict[str, Model]:
 MODELS = _list_models()
 
 
-def add_names_argument(parser: argparse.ArgumentParser, default: str = "both groups") -> None:
+def add_names_argument(parser: argparse.ArgumentParser, default: str = "all groups") -> None:
     def known(name: str) -> str:
         if name not in GROUPS and name not in MODELS:
             choices = ", ".join([*GROUPS, *MODELS])
             raise argparse.ArgumentTypeError(f"unknown model '{name}'; choose from {choices}")
         return name
 
-    text = f"models, or the groups {' and '.join(GROUPS)} (default: {default})"
+    text = f"models, or the groups {', '.join(GROUPS)} (default: {default})"
     parser.add_argument("names", nargs="*", type=known, metavar="NAME", help=text)
 
 

@@ -55,6 +55,37 @@ class Decoder(torch.nn.Module):
         return logits, *(part for layer in cache.layers for part in (layer.keys, layer.values))
 
 
+class Transcriber(torch.nn.Module):
+    """Whisper's decoder with its output layer, and without a KV cache."""
+
+    def __init__(self, repository: str) -> None:
+        super().__init__()
+        self.model = transformers.WhisperForConditionalGeneration.from_pretrained(repository)
+
+    def forward(self, input_ids: torch.Tensor, audio: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        # Without a mask, transformers looks for packed sequences with an op that has no export.
+        mask = torch.ones_like(input_ids)
+        result = self.model(
+            decoder_input_ids=input_ids,
+            decoder_attention_mask=mask,
+            encoder_outputs=(audio,),
+            use_cache=False,
+        )
+        return (result.logits,)
+
+
+class Fields(torch.nn.Module):
+    """A model of one input, with the named fields of its result for outputs."""
+
+    def __init__(self, model: torch.nn.Module, names: list[str]) -> None:
+        super().__init__()
+        self.model, self.names = model, names
+
+    def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        result = self.model(x)
+        return tuple(result[name] for name in self.names)
+
+
 def make_weights_matter(module: torch.nn.Module) -> None:
     """Replaces initial values that would hide a wrong result in an untrained network."""
     with torch.no_grad():
@@ -109,5 +140,18 @@ def build(name: str) -> Network:
             outputs = {"logits": tokens}
             outputs |= {part: {0: "batch", 2: "past + length"} for part in cache_names("present")}
             return Network(Decoder("distilbert/distilgpt2"), [*outputs], axes | outputs)
+        case "whisper_encoder":
+            module = transformers.WhisperModel.from_pretrained("openai/whisper-tiny").encoder
+            names = ["last_hidden_state"]
+            axes = dict.fromkeys(["input_features", *names], batch)
+            return Network(Fields(module, names), names, axes)
+        case "whisper_decoder":
+            axes = {"input_ids": tokens, "encoder_hidden_states": batch, "logits": tokens}
+            return Network(Transcriber("openai/whisper-tiny"), ["logits"], axes)
+        case "detr":
+            module = transformers.DetrForObjectDetection.from_pretrained("facebook/detr-resnet-50")
+            names = ["logits", "pred_boxes"]
+            axes = {"input": {0: "batch", 2: "height", 3: "width"}} | dict.fromkeys(names, batch)
+            return Network(Fields(module, names), names, axes)
         case _:
             return Network(untrained_classifier(name), ["output"])

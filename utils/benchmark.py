@@ -1,6 +1,8 @@
 """Measures rlx in fp32, and prints a Markdown table for each thread count.
 
   latency  a run, against ONNX Runtime; above 1, rlx is faster
+  peers    a run, against the faster of ONNX Runtime and OpenVINO (pip install openvino)
+  memory   the memory that a session keeps, against ONNX Runtime; above 1, rlx keeps more
   decode   greedy decoding with a KV cache, against ONNX Runtime; above 1, rlx is faster
   dynamic  the dynamic build against the pinned one; above 1, the dynamic one is slower
   call     a call on a one-node model, against ONNX Runtime; above 1, rlx is faster
@@ -11,7 +13,10 @@ A group holds each network once; name its other exports to time them.
 """
 
 import argparse
+import importlib
 import json
+import mmap
+import multiprocessing
 import re
 import statistics
 import subprocess
@@ -20,6 +25,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import onnx.parser
@@ -29,7 +35,7 @@ import model_zoo
 import rlx
 import runners
 from contenders import Comparison, Contender, Work, compare
-from model_zoo import Feed, Model
+from model_zoo import Feed, Model, Sizes
 
 # A row's cells, and the ratio that counts toward the mean.
 Rows = Iterator[tuple[str, float]]
@@ -44,38 +50,55 @@ class Bench:
     args: argparse.Namespace
     threads: int
 
-    def against_onnxruntime(self, path: Path) -> tuple[Contender, Contender]:
-        return Contender(onnxruntime, path, self.threads), Contender(rlx, path, self.threads)
+    def open(self, runtime: ModuleType, path: Path, pins: Sizes | None = None) -> Contender:
+        return Contender(lambda: runners.open_session(runtime, path, self.threads, pins))
 
-    def compare(self, pair: tuple[Contender, Contender], work: Work) -> Comparison:
-        return compare(*pair, work, self.args.rounds, self.args.seconds)
+    def against_onnxruntime(self, path: Path) -> list[Contender]:
+        return [self.open(onnxruntime, path), self.open(rlx, path)]
 
-    def compare_runs(self, pair: tuple[Contender, Contender], feed: Feed) -> Comparison:
-        return self.compare(pair, lambda session: session.run(None, feed))
+    def compare(self, contenders: Sequence[Contender], work: Work) -> Comparison:
+        return compare(contenders, work, self.args.rounds, self.args.seconds)
+
+    def compare_runs(self, contenders: Sequence[Contender], feed: Feed) -> Comparison:
+        return self.compare(contenders, lambda session: session.run(None, feed))
 
     def latency(self, model: Model) -> Rows:
         pair = self.against_onnxruntime(model.path(self.args.models))
         for sizes in model.timed_sizes:
             found = self.compare_runs(pair, model.inputs(sizes))
-            times = f"{pair[1].compile_ms:.0f} | {found.first_ms:.2f} | {found.second_ms:.2f}"
+            times = f"{pair[1].compile_ms:.0f} | {cells(found.ms)}"
             yield f"{model_zoo.describe(sizes)} | {times}", found.ratio
+
+    def peers(self, model: Model) -> Rows:
+        path, feed = model.path(self.args.models), model.inputs(model.timed_sizes[0])
+        peer = importlib.import_module("openvino_peer")
+        three = self.against_onnxruntime(path)
+        three.insert(1, Contender(lambda: peer.Session(path, self.threads, feed)))
+        found = self.compare_runs(three, feed)
+        compiles = cells([contender.compile_ms for contender in three[1:]], 0)
+        yield f"{compiles} | {cells(found.ms)}", found.ratio
+
+    def memory(self, model: Model) -> Rows:
+        job = (model.path(self.args.models), self.threads, model.inputs(model.timed_sizes[0]))
+        # Each runtime gets a new process.
+        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+            sizes = [pool.apply(steady_megabytes, (name, *job)) for name in ("onnxruntime", "rlx")]
+        yield cells(sizes, 0), sizes[1] / sizes[0]
 
     def decode(self, model: Model) -> Rows:
         count = self.args.tokens
         pair = self.against_onnxruntime(model.path(self.args.models))
         found = self.compare(pair, lambda session: runners.decode_greedily(session, count))
-        speeds = [f"{1000 * count / ms:.1f}" for ms in (found.first_ms, found.second_ms)]
-        yield " | ".join([str(count), *speeds]), found.ratio
+        yield f"{count} | {cells([1000 * count / ms for ms in found.ms], 1)}", found.ratio
 
     def dynamic(self, model: Model) -> Rows:
         path = model.path(self.args.models)
-        dynamic = Contender(rlx, path, self.threads)
+        dynamic = self.open(rlx, path)
         for sizes in model.timed_sizes:
             feed = model.inputs(sizes)
-            pinned = Contender(rlx, path, self.threads, symbol_values(path, feed))
+            pinned = self.open(rlx, path, symbol_values(path, feed))
             found = self.compare_runs((dynamic, pinned), feed)
-            times = f"{found.first_ms:.2f} | {found.second_ms:.2f}"
-            yield f"{model_zoo.describe(sizes)} | {times}", found.ratio
+            yield f"{model_zoo.describe(sizes)} | {cells(found.ms)}", found.ratio
 
     def call(self) -> Rows:
         with tempfile.TemporaryDirectory() as folder:
@@ -89,7 +112,7 @@ class Bench:
                 session.run(None, feed)
 
         found = self.compare(pair, thousand_calls)
-        yield f"{found.first_ms:.2f} | {found.second_ms:.2f}", found.ratio
+        yield cells(found.ms), found.ratio
 
     def compile(self, model: Model) -> Rows:
         path = model.path(self.args.models)
@@ -101,6 +124,23 @@ class Bench:
                 command.append(f"{name}={folder}/{index}.npy")
             report, peak = run_for_peak_memory([*command, f"--threads={self.threads}"])
         yield f"{json.loads(report)['compile_ms']:.0f} | {peak:.0f} | {size:.0f}", peak / size
+
+
+def cells(values: Sequence[float], digits: int = 2) -> str:
+    return " | ".join(f"{value:.{digits}f}" for value in values)
+
+
+def steady_megabytes(runtime: str, path: Path, threads: int, feed: Feed) -> float:
+    """How much the resident size grows by opening a model and running it a few times."""
+
+    def resident() -> float:
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 1e6
+
+    before = resident()
+    session = runners.open_session(importlib.import_module(runtime), path, threads)
+    for _ in range(3):
+        session.run(None, feed)
+    return resident() - before
 
 
 def symbol_values(path: Path, feed: Feed) -> dict[str, int]:
@@ -136,10 +176,18 @@ class Table:
     models: Sequence[str] | None
 
 
+TWELVE = ["cnn", "convnext_tiny", "vit_small_patch16_224", "minilm", "bert_base"]
+
 TABLES = {
     "latency": Table(
         "Sizes | rlx compile (ms) | ONNX Runtime (ms) | rlx (ms)", Bench.latency, model_zoo.GROUPS
     ),
+    "peers": Table(
+        "OpenVINO compile (ms) | rlx compile (ms) | ONNX Runtime (ms) | OpenVINO (ms) | rlx (ms)",
+        Bench.peers,
+        TWELVE,
+    ),
+    "memory": Table("ONNX Runtime (MB) | rlx (MB)", Bench.memory, TWELVE),
     "decode": Table(
         "Tokens | ONNX Runtime (tokens/s) | rlx (tokens/s)", Bench.decode, ["distilgpt2"]
     ),
@@ -160,9 +208,9 @@ def print_table(table: Table, models: Sequence[Model], bench: Bench) -> bool:
     ratios, complete = [], True
     for name, rows in (cases or {"one Relu": table.measure(bench)}).items():
         try:
-            for cells, ratio in rows:
+            for text, ratio in rows:
                 ratios.append(ratio)
-                print(f"| {name} | {cells} | {ratio:.2f} |", flush=True)
+                print(f"| {name} | {text} | {ratio:.2f} |", flush=True)
         except rlx.Error as error:
             complete = False
             print(f"{name}: {error}", file=sys.stderr)
@@ -200,7 +248,9 @@ def main() -> None:
     runners.require_models(parser, models, args.models)
 
     print(f"{cpu_name()}, ONNX Runtime {onnxruntime.__version__}, fp32.")
-    if args.table != "compile":
+    if args.table == "peers":
+        print(f"OpenVINO {importlib.import_module('openvino_peer').VERSION}.")
+    if args.table not in ("compile", "memory"):
         print(f"Medians of {args.rounds} alternating rounds of {args.seconds} s.")
     complete = [print_table(table, models, Bench(args, threads)) for threads in args.threads]
     sys.exit(0 if all(complete) else 1)

@@ -5,13 +5,10 @@ A CPU's speed drifts within seconds, so they take turns in short rounds.
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from types import ModuleType
 
 import runners
-from model_zoo import Sizes
 
 Work = Callable[[runners.Session], object]
 
@@ -31,13 +28,11 @@ def wait_until_idle() -> None:
 
 
 class Contender:
-    """One model in rlx or onnxruntime, compiled once."""
+    """One model in one runtime, compiled once."""
 
-    def __init__(
-        self, runtime: ModuleType, path: Path, threads: int, pins: Sizes | None = None
-    ) -> None:
+    def __init__(self, open_session: Callable[[], runners.Session]) -> None:
         start = time.perf_counter()
-        self.session = runners.open_session(runtime, path, threads, pins)
+        self.session = open_session()
         self.compile_ms = 1000 * (time.perf_counter() - start)
         wait_until_idle()
 
@@ -57,20 +52,20 @@ class Contender:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Medians over the rounds. The ratio is the first's time divided by the second's."""
+    """Medians over the rounds. The ratio is the fastest other's time divided by the last's."""
 
-    first_ms: float
-    second_ms: float
+    ms: list[float]
     ratio: float
 
 
-def compare(
-    first: Contender, second: Contender, work: Work, rounds: int, seconds: float
-) -> Comparison:
-    times: dict[Contender, list[float]] = {first: [], second: []}
+def compare(contenders: Sequence[Contender], work: Work, rounds: int, seconds: float) -> Comparison:
+    times: dict[Contender, list[float]] = {contender: [] for contender in contenders}
     for index in range(rounds):
-        # The order swaps, so that a steady drift favours neither.
-        for contender in (second, first) if index % 2 else (first, second):
+        # The order swaps, so that a steady drift favours none.
+        for contender in reversed(contenders) if index % 2 else contenders:
             times[contender].append(contender.measure(work, seconds))
-    ratios = [a / b for a, b in zip(times[first], times[second], strict=True)]
-    return Comparison(*map(statistics.median, (times[first], times[second], ratios)))
+    *others, last = times.values()
+    ratio = min(
+        statistics.median(a / b for a, b in zip(other, last, strict=True)) for other in others
+    )
+    return Comparison([statistics.median(each) for each in times.values()], ratio)

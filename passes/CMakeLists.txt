@@ -5,7 +5,13 @@ rlx_library(rlx_passes
     EliminateDeadCode.cpp
     FoldBatchNorm.cpp
     FoldConstants.cpp
+    HoistSlices.cpp
     Pipeline.cpp
+    Recognition.cpp
+    RecognizeAttention.cpp
+    RecognizeGelu.cpp
+    RecognizeNorms.cpp
+    RecognizeSoftmax.cpp
     Rewriting.cpp
     Simplify.cpp
   USES rlx_dialect rlx_evaluator)

@@ -12,6 +12,11 @@ std::unique_ptr<mlir::Pass> createEliminateDeadCode();
 std::unique_ptr<mlir::Pass> createEliminateCommonSubexpressions();
 std::unique_ptr<mlir::Pass> createSimplify();
 std::unique_ptr<mlir::Pass> createFoldBatchNorm();
+std::unique_ptr<mlir::Pass> createHoistSlices();
+std::unique_ptr<mlir::Pass> createRecognizeAttention();
+std::unique_ptr<mlir::Pass> createRecognizeGelu();
+std::unique_ptr<mlir::Pass> createRecognizeNorms();
+std::unique_ptr<mlir::Pass> createRecognizeSoftmax();
 
 /// A level, and the switches that override it.
 struct Optimizations {

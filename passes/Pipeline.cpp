@@ -43,12 +43,23 @@ void addPortablePasses(mlir::OpPassManager &manager,
   // Folded values may be literals now, or equal to each other.
   addIf(rewrite && fold, createSimplify);
   addIf(rewrite && fold, createEliminateCommonSubexpressions);
+  addIf(rewrite, createRecognizeNorms);
+  addIf(rewrite, createRecognizeGelu);
+  addIf(rewrite, createRecognizeSoftmax);
+  // Needs its softmax as one op.
+  addIf(rewrite, createRecognizeAttention);
+  // Passes through a norm only once that is one op.
+  addIf(rewrite, createHoistSlices);
+  // Merges the views that those passes leave.
+  addIf(rewrite, createSimplify);
 }
 
 void registerPortablePasses() {
-  for (auto create : {createFoldConstants, createEliminateDeadCode,
-                      createEliminateCommonSubexpressions, createSimplify,
-                      createFoldBatchNorm})
+  for (auto create :
+       {createFoldConstants, createEliminateDeadCode,
+        createEliminateCommonSubexpressions, createSimplify,
+        createFoldBatchNorm, createHoistSlices, createRecognizeAttention,
+        createRecognizeGelu, createRecognizeNorms, createRecognizeSoftmax})
     mlir::registerPass(create);
   mlir::PassPipelineRegistration<PipelineOptions>(
       "rlx-optimize", "The portable passes of a level",

@@ -54,6 +54,13 @@ mlir::Value useLiteralForm(ElementwiseOp op) {
   return {};
 }
 
+/// Whether `value` is an arange, perhaps reshaped.
+bool countsFromZero(mlir::Value value) {
+  auto reshape = value.getDefiningOp<ReshapeOp>();
+  mlir::Value source = reshape ? reshape.getInput() : value;
+  return mlir::isa_and_present<ArangeOp>(source.getDefiningOp());
+}
+
 mlir::Value simplifyLiteralForm(ElementwiseOp op, Scalar literal) {
   mlir::Value x = op->getOperand(0);
   Function function = op.getFunction();
@@ -62,8 +69,12 @@ mlir::Value simplifyLiteralForm(ElementwiseOp op, Scalar literal) {
   Scalar addsNothing = isFloat(dtypeOf(x)) ? -0.0 : 0.0;
   if ((llvm::is_contained({Mul, Div, Pow}, function) && number == 1.0) ||
       (function == Add && number == addsNothing) ||
-      (function == Sub && number == 0.0))
+      (llvm::is_contained({Sub, Or, Xor}, function) && number == 0.0) ||
+      (function == And && literal.to(dtypeOf(x)) == Scalar(true)))
     return x;
+  if ((function == GreaterEqual || function == Lower) && number == 0.0 &&
+      countsFromZero(x))
+    return Builder(op).full(typeOf(op->getResult(0)), function == GreaterEqual);
   if (function != Pow || (number != 2.0 && number != 3.0))
     return {};
   Builder builder(op);
@@ -71,45 +82,89 @@ mlir::Value simplifyLiteralForm(ElementwiseOp op, Scalar literal) {
   return number == 2.0 ? square : builder.apply(Mul, {square, x});
 }
 
-/// Elementwise ops stretch axes of constant size 1 by themselves.
-mlir::Value skipExpand(ElementwiseOp op, mlir::OpOperand &operand) {
-  auto expand = operand.get().getDefiningOp<ExpandOp>();
+/// The shape of `value` without the axes along which it only repeats.
+Shape unrepeatedShape(mlir::Value value) {
+  Shape shape = shapeOf(value);
+  if (value.getDefiningOp<FullOp>())
+    return Shape(shape.size(), 1);
+  auto expand = value.getDefiningOp<ExpandOp>();
   if (!expand)
-    return {};
-  Shape from = shapeOf(expand.getInput()), to = shapeOf(expand);
-  for (size_t axis = 0; axis < to.size(); ++axis) {
-    auto keepsSize = [&](mlir::OpOperand &other) {
-      return &other != &operand && shapeOf(other.get())[axis] == to[axis];
-    };
-    if (from[axis] != to[axis] &&
-        (from[axis] != 1 || llvm::none_of(op->getOpOperands(), keepsSize)))
-      return {};
+    return shape;
+  Shape from = shapeOf(expand.getInput());
+  // A symbolic size stretches by an expand only.
+  return llvm::equal(from, shape,
+                     [](auto &a, auto &b) { return a == b || a == 1; })
+             ? from
+             : shape;
+}
+
+/// Computes each distinct element once, and repeats the result instead.
+mlir::Value skipRepeats(ElementwiseOp op) {
+  Builder builder(op);
+  mlir::Operation *copy = nullptr;
+  for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
+    Shape shape = unrepeatedShape(operand);
+    if (shape == shapeOf(operand))
+      continue;
+    if (!copy)
+      copy = builder.builder.clone(*op);
+    auto full = operand.getDefiningOp<FullOp>();
+    copy->setOperand(index, full ? Builder(copy).full({dtypeOf(full), shape},
+                                                      full.getValue())
+                                 : operand.getDefiningOp()->getOperand(0));
   }
-  return withOperand(op, operand.getOperandNumber(), expand.getInput())
-      ->getResult(0);
+  return copy ? builder.expand(Builder::infer(copy)->getResult(0),
+                               shapeOf(op->getResult(0)))
+              : mlir::Value();
+}
+
+mlir::Value simplifyFunction(ElementwiseOp op) {
+  mlir::Value first = op->getOperand(0), result = op->getResult(0);
+  if (std::optional<Scalar> literal = op.getLiteral())
+    return simplifyLiteralForm(op, *literal);
+  if (op.getFunction() == Cast && first.getType() == result.getType())
+    return first;
+  if (op.getFunction() == MaskWhere)
+    if (std::optional<Scalar> mask = uniformValue(op->getOperand(1)))
+      return Builder(op).expand(mask->as<bool>() ? op->getOperand(2) : first,
+                                shapeOf(result));
+  return op->getNumOperands() == 2 ? useLiteralForm(op) : mlir::Value();
 }
 
 mlir::Value simplify(ElementwiseOp op) {
-  if (std::optional<Scalar> literal = op.getLiteral())
-    return simplifyLiteralForm(op, *literal);
-  if (op.getFunction() == Cast)
-    return op->getOperand(0).getType() == op->getResult(0).getType()
-               ? op->getOperand(0)
-               : mlir::Value();
-  if (op->getNumOperands() == 2)
-    if (mlir::Value simpler = useLiteralForm(op))
-      return simpler;
-  for (mlir::OpOperand &operand : op->getOpOperands())
-    if (mlir::Value simpler = skipExpand(op, operand))
-      return simpler;
-  return {};
+  mlir::Value simpler = simplifyFunction(op);
+  return simpler ? simpler : skipRepeats(op);
+}
+
+/// Exporters merge the batch axes around a transpose. If `op` regroups only
+/// leading axes that `permute` leaves alone, it can join the reshape above.
+mlir::Value joinAcross(ReshapeOp op, PermuteOp permute) {
+  auto inner = permute.getInput().getDefiningOp<ReshapeOp>();
+  if (!inner)
+    return {};
+  Shape from = shapeOf(inner), middle = shapeOf(permute), to = shapeOf(op);
+  llvm::ArrayRef<int64_t> moved = permute.getAxes();
+  for (int64_t axis = 0; !moved.empty() && moved.front() == axis; ++axis)
+    moved = moved.drop_front();
+  int64_t count = std::ssize(moved), leading = std::ssize(to) - count;
+  if (leading < 0 ||
+      !std::equal(to.end() - count, to.end(), middle.end() - count))
+    return {};
+  std::copy(from.end() - count, from.end(), to.end() - count);
+  auto axes = llvm::to_vector(llvm::seq(leading));
+  for (int64_t axis : moved)
+    axes.push_back(axis + std::ssize(to) - std::ssize(from));
+  Builder builder(op);
+  return builder.permute(builder.reshape(inner.getInput(), to), axes);
 }
 
 mlir::Value simplify(ReshapeOp op) {
   if (auto inner = op.getInput().getDefiningOp<ReshapeOp>())
     return Builder(op).reshape(inner.getInput(), shapeOf(op));
-  return op.getInput().getType() == op.getType() ? op.getInput()
-                                                 : mlir::Value();
+  if (op.getInput().getType() == op.getType())
+    return op.getInput();
+  auto permute = op.getInput().getDefiningOp<PermuteOp>();
+  return permute ? joinAcross(op, permute) : mlir::Value();
 }
 
 mlir::Value simplify(PermuteOp op) {
@@ -223,6 +278,20 @@ bool commit(mlir::Operation *op, mlir::Value replacement,
   return false;
 }
 
+/// Simplifies `op`, and then the ops that its replacement is made of.
+void simplifyFully(mlir::Operation *op) {
+  if (op->use_empty())
+    return;
+  mlir::Operation *previous = op->getPrevNode();
+  mlir::Value replacement = applyRules(op);
+  llvm::SmallVector<mlir::Operation *> made;
+  for (auto *next = op->getPrevNode(); next != previous;
+       next = next->getPrevNode())
+    made.push_back(next);
+  if (commit(op, replacement, previous))
+    llvm::for_each(llvm::reverse(made), simplifyFully);
+}
+
 /// Turns cat(a, b, c) into cat(cat(a, b), c) where cat(a, b) exists, so that a
 /// densely connected net appends to one buffer.
 void reuseEarlierCats(mlir::func::FuncOp function) {
@@ -265,15 +334,8 @@ struct Simplify : ModelPass<Simplify> {
 
   void run(mlir::func::FuncOp function) {
     // Operands are already as simple as they get, so one sweep is enough.
-    for (mlir::Operation &next : llvm::make_early_inc_range(function.front())) {
-      for (mlir::Operation *op = &next; op && !op->use_empty();) {
-        mlir::Operation *previous = op->getPrevNode();
-        mlir::Value replacement = applyRules(op);
-        if (!commit(op, replacement, previous))
-          break;
-        op = replacement.getDefiningOp();
-      }
-    }
+    for (mlir::Operation &op : llvm::make_early_inc_range(function.front()))
+      simplifyFully(&op);
     reuseEarlierCats(function);
   }
 };

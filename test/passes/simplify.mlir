@@ -86,12 +86,12 @@ func.func @slices(%x: tensor<20xf32>) -> tensor<2xf32> {
 
 !n = tensor<?xf32, #rlx.dims<n>>
 
-// The first expand is needless. The second gives the shape, and the third may
-// or may not stretch.
+// The first expand is needless. The second can wait, and the third may or may
+// not stretch.
 // CHECK-LABEL: @expands
 // CHECK-NEXT: rlx.add %arg0, %arg1
-// CHECK-NEXT: rlx.expand %arg1
-// CHECK-NEXT: rlx.exp
+// CHECK-NEXT: rlx.exp %arg1
+// CHECK-NEXT: rlx.expand %1
 // CHECK-NEXT: rlx.expand %arg2
 func.func @expands(%x: !v, %y: !one, %z: !n) -> (!v, !v, !v) {
   %0 = rlx.expand %y : (!one) -> !v
@@ -137,4 +137,35 @@ func.func @dense_block(%a: !one, %b: !one, %c: !one, %d: !one) -> (tensor<2xf32>
   %1 = rlx.cat %a, %b, %c axis 0 : (!one, !one, !one) -> tensor<3xf32>
   %2 = rlx.cat %a, %b, %c, %d axis 0 : (!one, !one, !one, !one) -> !v
   return %0, %1, %2 : tensor<2xf32>, tensor<3xf32>, !v
+}
+
+// CHECK-LABEL: @mask_that_is_always_true
+// CHECK-NEXT: %0 = rlx.cast %arg0 {{.*}} -> tensor<1x4xf32>
+// CHECK-NEXT: %1 = rlx.expand %0
+// CHECK-NEXT: return %1
+func.func @mask_that_is_always_true(%keys: tensor<1x4xi1>) -> tensor<3x4xf32> {
+  %0 = rlx.arange : tensor<3xi64>
+  %1 = rlx.reshape %0 : (tensor<3xi64>) -> tensor<3x1xi64>
+  %2 = rlx.greater_equal_elem %1 rhs(#rlx.scalar<int 0>) : (tensor<3x1xi64>) -> tensor<3x1xi1>
+  %3 = rlx.and %2, %keys : (tensor<3x1xi1>, tensor<1x4xi1>) -> tensor<3x4xi1>
+  %4 = rlx.cast %3 : (tensor<3x4xi1>) -> tensor<3x4xf32>
+  return %4 : tensor<3x4xf32>
+}
+
+// CHECK-LABEL: @uniform_choice
+// CHECK-NEXT: return %arg0
+func.func @uniform_choice(%a: !v, %b: !v) -> !v {
+  %0 = rlx.full(#rlx.scalar<bool false>) : tensor<4xi1>
+  %1 = rlx.mask_where %a, %0, %b : (!v, tensor<4xi1>, !v) -> !v
+  return %1 : !v
+}
+
+// CHECK-LABEL: @transpose_with_merged_batch
+// CHECK-NEXT: %0 = rlx.permute %arg0 [0, 1, 3, 2]
+// CHECK-NEXT: return %0
+func.func @transpose_with_merged_batch(%x: tensor<2x3x4x5xf32>) -> tensor<2x3x5x4xf32> {
+  %0 = rlx.reshape %x : (tensor<2x3x4x5xf32>) -> tensor<6x4x5xf32>
+  %1 = rlx.permute %0 [0, 2, 1] : (tensor<6x4x5xf32>) -> tensor<6x5x4xf32>
+  %2 = rlx.reshape %1 : (tensor<6x5x4xf32>) -> tensor<2x3x5x4xf32>
+  return %2 : tensor<2x3x5x4xf32>
 }

@@ -1,0 +1,87 @@
+#include "passes/ModelPass.h"
+#include "passes/Passes.h"
+#include "passes/Recognition.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace rlx {
+namespace {
+
+/// A product in any order and grouping. Only values with one use are opened.
+struct Product {
+  explicit Product(mlir::Value value) { multiply(value, 0); }
+
+  void multiply(mlir::Value value, int depth) {
+    // Deep enough for three factors, and it keeps long chains linear.
+    constexpr int maxDepth = 2;
+    std::optional<double> scale = scaleOf(value);
+    if ((!scale && !inputOf<MulOp>(value)) || depth == maxDepth ||
+        (depth > 0 && !value.hasOneUse()))
+      return factors.push_back(value);
+    coefficient *= scale.value_or(1);
+    for (mlir::Value operand : value.getDefiningOp()->getOperands())
+      multiply(operand, depth + 1);
+  }
+
+  double coefficient = 1;
+  llvm::SmallVector<mlir::Value, 4> factors;
+};
+
+/// Whether `value` is `x / sqrt(2)`, to the precision of its type.
+bool isOverRootTwo(mlir::Value value, mlir::Value x) {
+  std::optional<double> scale = scaleOf(value);
+  auto type = mlir::cast<mlir::FloatType>(toMlir(x.getContext(), dtypeOf(x)));
+  return scale && value.getDefiningOp()->getOperand(0) == x &&
+         std::abs(*scale * std::numbers::sqrt2 - 1) <
+             std::ldexp(4, -int(type.getFPMantissaWidth()));
+}
+
+mlir::Value doubled(Builder &b, mlir::Value value) {
+  if (auto product = value.getDefiningOp<MulScalarOp>();
+      product && value.hasOneUse() && std::abs(*scaleOf(value)) <= 1)
+    return b.apply(Function::Mul, product.getLhs(), 2 * *scaleOf(value));
+  return b.apply(Function::Mul, value, 2.0);
+}
+
+/// Matches `op`, which is `x * gate / 2`.
+mlir::Value asGelu(mlir::Operation *op, mlir::Value x, mlir::Value gate) {
+  mlir::Value curve = inputOf<AddScalarOp>(gate, 1);
+  if (!curve || !gate.hasOneUse() || !curve.hasOneUse())
+    return {};
+  Builder b(op);
+  if (mlir::Value u = inputOf<ErfOp>(curve);
+      u && isOverRootTwo(u, x) && u.hasOneUse())
+    return b.apply(Function::Gelu, x);
+  // (1 + tanh(u)) / 2 is sigmoid(2 * u), however the polynomial is spelled.
+  if (mlir::Value u = inputOf<TanhOp>(curve))
+    return b.apply(Function::Mul,
+                   {x, b.apply(Function::Sigmoid, doubled(b, u))});
+  return {};
+}
+
+mlir::Value recognize(mlir::Operation *op) {
+  auto [coefficient, factors] = Product(op->getResult(0));
+  if (coefficient != 0.5 || factors.size() != 2)
+    return {};
+  mlir::Value gelu = asGelu(op, factors[0], factors[1]);
+  return gelu ? gelu : asGelu(op, factors[1], factors[0]);
+}
+
+struct RecognizeGelu : ModelPass<RecognizeGelu> {
+  static constexpr llvm::StringLiteral name = "rlx-recognize-gelu";
+  static constexpr llvm::StringLiteral description =
+      "Turns GELU's erf form into one op, and its tanh form into a sigmoid";
+
+  static void run(mlir::func::FuncOp function) {
+    replaceRecognized(function, recognize);
+  }
+};
+
+} // namespace
+
+std::unique_ptr<mlir::Pass> createRecognizeGelu() {
+  return std::make_unique<RecognizeGelu>();
+}
+
+} // namespace rlx

@@ -1,0 +1,62 @@
+#include "passes/ModelPass.h"
+#include "passes/Passes.h"
+#include "passes/Recognition.h"
+
+namespace rlx {
+namespace {
+
+/// Matches `op`, which is `x / sqrt(radicand)`.
+mlir::Value asNorm(mlir::Operation *op, mlir::Value x, mlir::Value radicand) {
+  mlir::Value variance = inputOf<AddScalarOp>(radicand);
+  if (!inputOf<ReduceOp>(variance))
+    return {};
+  llvm::ArrayRef<int64_t> axes = variance.getDefiningOp<ReduceOp>().getAxes();
+  mlir::Value square = inputOf(variance, ReduceKind::Mean, axes);
+  if (inputOf<MulOp>(square) != x ||
+      square.getDefiningOp()->getOperand(1) != x || !isSelfContained(op, x))
+    return {};
+  Scalar epsilon =
+      radicand.getDefiningOp<AddScalarOp>().getRhs().to(dtypeOf(x));
+  // A layer norm is the RMS norm of what is left without the mean.
+  mlir::Value whole = uncentered(x, ReduceKind::Mean, axes);
+  bool centers = whole && isSelfContained(op, whole);
+  Builder b(op);
+  return alongAxes(b, centers ? whole : x, axes,
+                   [&](mlir::Value rows, int64_t axis) {
+                     return centers ? b.make<LayerNormOp>(rows, axis, epsilon)
+                                    : b.make<RmsNormOp>(rows, axis, epsilon);
+                   });
+}
+
+mlir::Value recognize(mlir::Operation *op) {
+  for (auto [x, divisor] : asQuotients(op))
+    for (mlir::Value radicand :
+         {inputOf<SqrtOp>(divisor), inputOf<PowScalarOp>(divisor, 0.5)})
+      if (mlir::Value norm = asNorm(op, x, radicand))
+        return norm;
+  if (mlir::isa<MulOp>(op))
+    for (unsigned side : {0, 1})
+      if (mlir::Value norm =
+              asNorm(op, op->getOperand(side),
+                     inputOf<PowScalarOp>(op->getOperand(1 - side), -0.5)))
+        return norm;
+  return {};
+}
+
+struct RecognizeNorms : ModelPass<RecognizeNorms> {
+  static constexpr llvm::StringLiteral name = "rlx-recognize-norms";
+  static constexpr llvm::StringLiteral description =
+      "Turns decomposed layer norms and RMS norms into one op each";
+
+  static void run(mlir::func::FuncOp function) {
+    replaceRecognized(function, recognize);
+  }
+};
+
+} // namespace
+
+std::unique_ptr<mlir::Pass> createRecognizeNorms() {
+  return std::make_unique<RecognizeNorms>();
+}
+
+} // namespace rlx

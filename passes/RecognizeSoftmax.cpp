@@ -1,0 +1,42 @@
+#include "passes/ModelPass.h"
+#include "passes/Passes.h"
+#include "passes/Recognition.h"
+
+namespace rlx {
+namespace {
+
+mlir::Value recognize(mlir::Operation *op) {
+  for (auto [powers, total] : asQuotients(op)) {
+    auto sum = total.getDefiningOp<ReduceOp>();
+    if (!sum || inputOf(total, ReduceKind::Sum, sum.getAxes()) != powers)
+      continue;
+    // Without the maximum taken off it overflows, which a softmax does not.
+    mlir::Value x =
+        uncentered(inputOf<ExpOp>(powers), ReduceKind::Max, sum.getAxes());
+    if (!x || !isSelfContained(op, x))
+      continue;
+    Builder b(op);
+    return alongAxes(b, x, sum.getAxes(), [&](mlir::Value rows, int64_t axis) {
+      return b.make<SoftmaxOp>(rows, axis);
+    });
+  }
+  return {};
+}
+
+struct RecognizeSoftmax : ModelPass<RecognizeSoftmax> {
+  static constexpr llvm::StringLiteral name = "rlx-recognize-softmax";
+  static constexpr llvm::StringLiteral description =
+      "Turns exp(x - max) / sum into a softmax";
+
+  static void run(mlir::func::FuncOp function) {
+    replaceRecognized(function, recognize);
+  }
+};
+
+} // namespace
+
+std::unique_ptr<mlir::Pass> createRecognizeSoftmax() {
+  return std::make_unique<RecognizeSoftmax>();
+}
+
+} // namespace rlx

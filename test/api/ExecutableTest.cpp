@@ -216,7 +216,7 @@ TEST(Executable, ADefaultHoldsUnlessItIsFed) {
 }
 
 TEST(Executable, ProfilesEachKernel) {
-  Executable model = compile(network());
+  Executable model = compile(network(), {.winograd = false});
   Tensors inputs{noise({2, 16, 30, 30})};
   std::vector<KernelProfile> kernels = model.profile(inputs, 3);
   auto layer = std::ranges::max_element(kernels, {}, &KernelProfile::flops);

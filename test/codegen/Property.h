@@ -145,6 +145,7 @@ protected:
   Graph graph;
   bool symbolic = oneIn(3);
   CompileOptions options{.level = oneOf({0U, 1U, 2U, 2U, 3U}),
+                         .winograd = false,
                          .cpu = std::array{"", "skylake-avx512", "x86-64",
                                            "znver3"}[GetParam() % 4],
                          .threads = oneOf({1U, 2U, 3U})};

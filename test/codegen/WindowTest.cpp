@@ -69,6 +69,21 @@ RLX_PROPERTY(LargeConv, 2) {
   expect(epilogue(y, 1));
 }
 
+RLX_PROPERTY(WinogradConv, 8) {
+  options.level = 2;
+  options.winograd = true;
+  Dim inputs = oneOf({32, 33, 48}), outputs = oneOf({32, 33, 48});
+  Value x = input(
+      {DType::F32,
+       {size(1), inputs, size(between(8, 13), 3), size(between(8, 13), 3)}});
+  Value filters = graph.constant(tensor({DType::F32, {outputs, inputs, 3, 3}}));
+  Value y =
+      conv(x, filters, {},
+           {.padBefore = {between(0, 1), 1}, .padAfter = {1, between(0, 2)}});
+  // The error follows the largest sum of a tile, which is about 100.
+  expect(epilogue(y, 1), {0, 2e-3});
+}
+
 RLX_PROPERTY(ConvNet, 12) {
   int64_t channels = edge(17);
   Value x = input({DType::F32, {size(2), channels, size(5, 1), size(9, 1)}});

@@ -61,6 +61,8 @@ Value power(Node &node) {
   return cast(pow(base, cast(y, base.dtype())), x.dtype());
 }
 
+Value isNan(Node &node) { return apply(IsNan, widen(node.input(0))); }
+
 Value isInf(Node &node) {
   Value x = widen(node.input(0));
   bool positive = node.flag("detect_positive", true);
@@ -110,7 +112,6 @@ std::vector<Handler> elementwiseHandlers() {
       {"Erf", unary(Erf)},
       {"Exp", unary(Exp)},
       {"Floor", unary(Floor)},
-      {"IsNaN", unary(IsNan)},
       {"Log", unary(Log)},
       {"Neg", unary(Neg)},
       {"Not", unary(Not)},
@@ -148,6 +149,7 @@ std::vector<Handler> elementwiseHandlers() {
       {"Clip", clip},
       {"Identity", [](Node &node) { return node.input(0); }},
       {"IsInf", isInf},
+      {"IsNaN", isNan},
       {"Mean", mean},
       {"Mod", mod},
       {"Pow", power},

@@ -95,7 +95,9 @@ def surprises(results: dict[str, str | None]) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="a regular expression for FOLDER/NAME")
+    parser.add_argument(
+        "filter", nargs="?", default="", help="a regular expression for FOLDER/NAME"
+    )
     parser.add_argument("--mode", choices=MODES, action="append", help="may be repeated")
     arguments = parser.parse_args()
     cases = [case for case in CASES if re.search(arguments.filter, case)]

@@ -14,7 +14,11 @@ constexpr unsigned maxThreads = 1024;
 struct Workspace {
   Workspace() = default;
   Workspace(const Workspace &) = delete;
-  ~Workspace() { rlx_arena_release(&arena); }
+  ~Workspace() {
+    rlx_arena_release(&arena);
+    for (rlx_arena &buffer : buffers)
+      rlx_arena_release(&buffer);
+  }
 
   using Signature = std::optional<std::pair<DType, std::vector<int64_t>>>;
 
@@ -30,6 +34,7 @@ struct Workspace {
   std::vector<Signature> planned;
   Plan plan;
   rlx_arena arena{};
+  std::vector<rlx_arena> buffers;
   std::vector<const void *> inputs;
   std::vector<void *> outputs;
 };
@@ -41,6 +46,45 @@ bool overlap(const Tensor &a, const Tensor &b) {
   return std::max(begin(a), begin(b)) <
          std::min(begin(a) + a.byteSize(), begin(b) + b.byteSize());
 }
+
+bool dependsOnData(const std::vector<int64_t> &shape) {
+  return llvm::is_contained(shape, -1);
+}
+
+void checkOutput(const Port &port, const Tensor &tensor,
+                 llvm::ArrayRef<int64_t> shape) {
+  if (!tensor || tensor.dtype() != port.type.dtype ||
+      !llvm::equal(tensor.shape(), shape))
+    invalid("output \"{0}\" needs a tensor of {1}, but has {2}", port.name,
+            TensorType{port.type.dtype, {shape.begin(), shape.end()}}.str(),
+            tensor ? tensor.type().str() : "none");
+}
+
+/// Finds memory for the outputs whose sizes depend on data.
+struct LateOutputs {
+  static void *allocate(void *self, int64_t index, const int64_t *sizes) {
+    auto &late = *static_cast<LateOutputs *>(self);
+    const Port &port = late.ports[index];
+    llvm::ArrayRef shape(sizes, port.type.shape.size());
+    try {
+      if (!late.made.empty())
+        late.made[index] = Tensor::uninitialized(port.type.dtype, shape.vec());
+      checkOutput(port, late.outputs[index], shape);
+      // An empty tensor may have no address.
+      return late.outputs[index].size() ? late.outputs[index].data() : self;
+    } catch (...) {
+      // Nothing may throw through generated code.
+      late.failure = std::current_exception();
+      return nullptr;
+    }
+  }
+
+  const std::vector<Port> &ports;
+  std::span<const Tensor> outputs;
+  /// The same tensors, unless they are the caller's.
+  std::span<Tensor> made;
+  std::exception_ptr failure;
+};
 
 /// Stands in for the pool, and times each launch.
 struct Stopwatch {
@@ -102,11 +146,14 @@ public:
 
     const Plan &plan() const { return taken.front().plan; }
 
-    std::vector<Tensor> allocateOutputs() const {
+    std::vector<Tensor> runIntoNewOutputs() {
       std::vector<Tensor> outputs;
       for (auto [port, shape] :
            llvm::zip(model.variants.outputs, plan().outputShapes))
-        outputs.push_back(Tensor::uninitialized(port.type.dtype, shape));
+        outputs.push_back(dependsOnData(shape)
+                              ? Tensor()
+                              : Tensor::uninitialized(port.type.dtype, shape));
+      run(outputs, outputs);
       return outputs;
     }
 
@@ -117,12 +164,8 @@ public:
                 outputs.size());
       for (auto [i, tensor, port, shape] :
            llvm::enumerate(outputs, ports, plan().outputShapes)) {
-        if (!tensor || tensor.dtype() != port.type.dtype ||
-            tensor.shape() != shape)
-          invalid(
-              "output \"{0}\" needs a tensor of {1}, but has {2}", port.name,
-              TensorType{port.type.dtype, {shape.begin(), shape.end()}}.str(),
-              tensor ? tensor.type().str() : "none");
+        if (!dependsOnData(shape))
+          checkOutput(port, tensor, shape);
         for (std::span<const Tensor> others : {inputs, outputs.first(i)})
           for (const Tensor &other : others)
             if (overlap(tensor, other))
@@ -131,7 +174,8 @@ public:
       }
     }
 
-    void run(std::span<const Tensor> outputs, Stopwatch *watch = nullptr) {
+    void run(std::span<const Tensor> outputs, std::span<Tensor> made = {},
+             Stopwatch *watch = nullptr) {
       Workspace &space = taken.front();
       if (rlx_arena_reserve(&space.arena, plan().arenaBytes) != 0)
         unsupported("out of memory: these inputs need {0} bytes of work space",
@@ -141,15 +185,30 @@ public:
       llvm::transform(inputs, space.inputs.begin(), std::mem_fn(&Tensor::data));
       llvm::transform(outputs, space.outputs.begin(),
                       std::mem_fn(&Tensor::data));
-      rlx_call call{plan().symbols.data(),
+      space.buffers.resize(
+          std::max(space.buffers.size(), plan().program->bufferCount));
+      LateOutputs late{model.variants.outputs, outputs, made};
+      rlx_call call{space.plan.symbols.data(),
                     space.inputs.data(),
                     space.outputs.data(),
                     plan().program->weights.data(),
                     space.arena.data,
                     watch ? Stopwatch::launch : rlx_launch,
                     watch ? reinterpret_cast<rlx_pool *>(watch)
-                          : model.pool.get()};
-      plan().program->code.run(&call);
+                          : model.pool.get(),
+                    model.threads,
+                    space.buffers.data(),
+                    rlx_arena_grow,
+                    LateOutputs::allocate,
+                    &late};
+      int64_t status = plan().program->code.run(&call);
+      if (late.failure)
+        std::rethrow_exception(late.failure);
+      if (status == RLX_NO_MEMORY)
+        unsupported("out of memory for a tensor whose size depends on data");
+      if (status != 0)
+        invalid("{0}", describeFailure(plan().program->guards[status - 1],
+                                       plan().symbolValues()));
     }
 
   private:
@@ -187,10 +246,7 @@ const std::vector<Port> &Executable::outputs() const {
 }
 
 std::vector<Tensor> Executable::run(std::span<const Tensor> inputs) const {
-  Impl::Call call(*impl, inputs);
-  std::vector<Tensor> outputs = call.allocateOutputs();
-  call.run(outputs);
-  return outputs;
+  return Impl::Call(*impl, inputs).runIntoNewOutputs();
 }
 
 void Executable::run(std::span<const Tensor> inputs,
@@ -202,7 +258,13 @@ void Executable::run(std::span<const Tensor> inputs,
 
 std::vector<std::vector<int64_t>>
 Executable::outputShapes(std::span<const Tensor> inputs) const {
-  return Impl::Call(*impl, inputs).plan().outputShapes;
+  auto shapes = Impl::Call(*impl, inputs).plan().outputShapes;
+  for (auto [port, shape] : llvm::zip(outputs(), shapes))
+    if (dependsOnData(shape))
+      invalid("the shape of output \"{0}\" depends on data, so only a run can "
+              "tell it",
+              port.name);
+  return shapes;
 }
 
 std::vector<KernelProfile> Executable::profile(std::span<const Tensor> inputs,
@@ -211,18 +273,18 @@ std::vector<KernelProfile> Executable::profile(std::span<const Tensor> inputs,
     invalid("a profile takes at least one run");
   Impl::Call call(*impl, inputs);
   const Program &program = *call.plan().program;
-  std::vector<Tensor> outputs = call.allocateOutputs();
+  std::vector<Tensor> outputs = call.runIntoNewOutputs();
   Stopwatch watch{impl->pool.get(),
                   {program.kernels.size(), std::vector<double>(runs)}};
-  call.run(outputs);
   for (; watch.run < runs; ++watch.run)
-    call.run(outputs, &watch);
+    call.run(outputs, outputs, &watch);
 
-  std::map<std::string, Dim> values;
-  for (auto [symbol, value] : llvm::zip(program.symbols, call.plan().symbols))
-    values[symbol.name] = value;
+  std::map<std::string, Dim> values = call.plan().symbolValues();
   std::vector<KernelProfile> kernels;
   for (auto [kernel, seconds] : llvm::zip(program.kernels, watch.seconds)) {
+    // It is in a body that did not run, and its sizes may make no sense.
+    if (kernel.isInBody && seconds.front() == 0)
+      continue;
     TensorType result = kernel.result;
     for (Dim &size : result.shape)
       size = size.substitute(values);

@@ -1,6 +1,7 @@
 #include "rlx/Transforms.h"
 
 #include "codegen/Pipeline.h"
+#include "dialect/Bodies.h"
 #include "dialect/Model.h"
 #include "dialect/Weights.h"
 #include "frontend/GraphAccess.h"
@@ -91,8 +92,7 @@ void pinDims(Graph &graph, const std::map<std::string, int64_t> &dims) {
   std::map<std::string, Dim> values(dims.begin(), dims.end());
   try {
     transform(graph, [&](mlir::ModuleOp module) {
-      replaceDims(module,
-                  [&](const Dim &dim) { return dim.substitute(values); });
+      pinSymbols(modelFunction(module), values);
       throwOnFailure(*module.getContext(), Error::Kind::Invalid,
                      [&] { return mlir::verify(module); });
     });

@@ -28,17 +28,39 @@ bool pinStretchedSizes(const Condition &guard,
 
 } // namespace
 
+std::string describeFailure(Condition guard,
+                            const std::map<std::string, Dim> &values) {
+  try {
+    guard.lhs = guard.rhs = 0;
+    return guard.substitute(values).message();
+  } catch (const Error &) {
+    return guard.subject; // The sizes overflow, or divide by zero.
+  }
+}
+
+std::map<std::string, Dim> Plan::symbolValues() const {
+  std::map<std::string, Dim> values;
+  for (const SymbolSource &symbol : program->symbols)
+    values.emplace(symbol.name, symbols[values.size()]);
+  for (const std::string &name : program->dataSymbols)
+    values.emplace(name, symbols[values.size()]);
+  return values;
+}
+
 Variants::Variants(const Graph &graph, const CompileOptions &options)
     : source(graph.clone()), pipeline{{},
                                       {options.level, options.foldConstants,
                                        options.eliminateDeadCode},
-                                      options.cpu} {
+                                      options.cpu,
+                                      options.winograd} {
   if (!options.dims.empty())
     pinDims(*source, options.dims);
   inputs = source->inputs();
   outputs = source->outputs();
   auto mayStretch = [](const Condition &guard) {
-    return guard.relation == Relation::Stretches;
+    // Sizes that are 1 together, or not at all, never stretch to each other.
+    return guard.relation == Relation::Stretches &&
+           min(guard.lhs, 2) != min(guard.rhs, 2);
   };
   if (llvm::none_of(programFor({})->guards, mayStretch) &&
       llvm::none_of(inputs, std::mem_fn(&Port::hasDefault)))
@@ -116,13 +138,14 @@ Plan Variants::plan(std::span<const Tensor> given, unsigned threads) {
     plan = {programFor(variant)};
     for (const SymbolSource &symbol : plan.program->symbols)
       plan.symbols.push_back(values.at(symbol.name).value());
+    plan.symbols.resize(plan.symbols.size() + plan.program->dataSymbols.size());
     int64_t failure =
         plan.program->code.sizes(plan.symbols.data(), threads, sizes.data());
     if (failure == 0)
       break;
     const Condition &guard = plan.program->guards[failure - 1];
     if (!pinStretchedSizes(guard, values, variant))
-      invalid("{0}", guard.substitute(values).message());
+      invalid("{0}", describeFailure(guard, values));
   }
   plan.arenaBytes = sizes[0];
   auto next = sizes.begin() + 1;

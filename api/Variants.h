@@ -13,8 +13,15 @@ struct Plan {
   std::shared_ptr<const Program> program;
   std::vector<int64_t> symbols;
   size_t arenaBytes = 0;
+  /// With -1 for a size that depends on data.
   std::vector<std::vector<int64_t>> outputShapes;
+
+  /// Those that depend on data are as the last run left them.
+  std::map<std::string, Dim> symbolValues() const;
 };
+
+std::string describeFailure(Condition guard,
+                            const std::map<std::string, Dim> &values);
 
 /// A model, and the programs that have been compiled from it. The first assumes
 /// the usual case: no default is fed, and no symbol is a 1 that stretches. Each

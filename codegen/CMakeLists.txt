@@ -16,12 +16,17 @@ rlx_library(rlx_codegen
     Pack.cpp
     Pipeline.cpp
     Program.cpp
+    RunFunction.cpp
     Target.cpp
     WeightImage.cpp
+    Winograd.cpp
+    generators/Attention.cpp
     generators/Contraction.cpp
     generators/Map.cpp
     generators/Reduce.cpp
     generators/Row.cpp
+    generators/Serial.cpp
     generators/Window.cpp
+    generators/WinogradConv.cpp
   USES rlx_passes rlx_target_passes rlx_runtime)
 rlx_uses_mlir(rlx_codegen)

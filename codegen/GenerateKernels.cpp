@@ -22,8 +22,13 @@ void generate(Kernel &kernel) {
   llvm::TypeSwitch<mlir::Operation *>(kernel.formula.anchor())
       .Case([&](PackedMatmulOp op) { generateContraction(kernel, op); })
       .Case([&](DepthwiseConvOp op) { generateDepthwiseConv(kernel, op); })
+      .Case([&](AttentionOp op) { generateAttention(kernel, op); })
+      .Case([&](WinogradConvOp op) { generateWinogradConv(kernel, op); })
       .Case([&](PoolOp op) { generatePool(kernel, op); })
       .Case([&](ReduceOp op) { generateReduce(kernel, op); })
+      .Case([&](CumulativeOp op) { generateCumulative(kernel, op); })
+      .Case([&](ArgSortOp op) { generateArgSort(kernel, op); })
+      .Case([&](ScatterOp op) { generateScatter(kernel, op); })
       .Case([&](SoftmaxOp op) { generateSoftmax(kernel, op); })
       .Case<LayerNormOp, RmsNormOp>([&](auto op) {
         generateNorm(kernel, op.getAxis(), op.getEpsilon(),
@@ -67,7 +72,10 @@ size_t numberSymbols(mlir::func::FuncOp model) {
   std::map<std::string, Dim> numbers;
   for (const SymbolSource &source : symbolSources(model))
     numbers.emplace(source.name, numberedSymbol(numbers.size()));
-  replaceDims(model, [&](const Dim &dim) { return dim.substitute(numbers); });
+  for (const std::string &name : DataSymbols(model).names)
+    numbers.emplace(name, numberedSymbol(numbers.size()));
+  replaceDims(model->getParentOp(),
+              [&](const Dim &dim) { return dim.substitute(numbers); });
   return numbers.size();
 }
 
@@ -87,25 +95,30 @@ struct GenerateKernels : ModelPass<GenerateKernels> {
   }
 
   void run(mlir::func::FuncOp model) {
+    // The model came first, and its code includes that of the bodies.
+    if (model.isPrivate())
+      return model.erase();
     Target target = Target::forCpu(cpu);
     size_t symbolCount = numberSymbols(modelFunction(getOperation()));
     std::map<Signature, std::vector<Stage>> generated;
     Schedule schedule;
-    for (KernelOp op : model.getOps<KernelOp>()) {
-      std::vector<Place> places;
-      for (mlir::Value tensor :
-           llvm::concat<mlir::Value>(op.getOperands(), op.getResults()))
-        places.push_back(placeOf(tensor));
-      auto [entry, isNew] = generated.try_emplace(signatureOf(op, places));
-      if (isNew) {
-        Kernel kernel(op, places, target, symbolCount, getOperation(),
-                      "kernel" + std::to_string(schedule.size()));
-        blame(op.getLoc(), [&] { generate(kernel); });
-        entry->second = std::move(kernel.stages);
+    for (mlir::func::FuncOp function : functionsOf(model))
+      for (KernelOp op : function.getOps<KernelOp>()) {
+        std::vector<Place> places;
+        for (mlir::Value tensor :
+             llvm::concat<mlir::Value>(op.getOperands(), op.getResults()))
+          places.push_back(placeOf(tensor));
+        auto [entry, isNew] = generated.try_emplace(signatureOf(op, places));
+        if (isNew) {
+          Kernel kernel(op, places, target, symbolCount, getOperation(),
+                        "kernel" + std::to_string(schedule.size()));
+          blame(op.getLoc(), [&] { generate(kernel); });
+          entry->second = std::move(kernel.stages);
+        }
+        schedule.emplace_back(op, entry->second);
       }
-      schedule.emplace_back(op, entry->second);
-    }
-    emitEntryPoints(model, schedule, symbolCount);
+    emitSizes(model, schedule);
+    emitRun(model, schedule);
     model.erase();
   }
 

@@ -1,6 +1,8 @@
 #include "codegen/Program.h"
 #include "codegen/WeightImage.h"
+#include "dialect/Bodies.h"
 #include "dialect/Weights.h"
+#include "passes/target/MemoryPlan.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -21,6 +23,15 @@ Dim flopsOf(mlir::Operation &op) {
   if (mlir::isa<PackedMatmulOp, DepthwiseConvOp>(op))
     return 2 * product(shapeOf(op.getResult(0))) *
            shapeOf(op.getOperand(1)).end()[-2];
+  // As many as a direct conv would take.
+  if (mlir::isa<WinogradConvOp>(op))
+    return 18 * product(shapeOf(op.getResult(0))) *
+           shapeOf(op.getOperand(0)).back();
+  if (auto attention = mlir::dyn_cast<AttentionOp>(op)) {
+    Shape key = shapeOf(attention.getKey()), rows = shapeOf(attention);
+    Dim perKey = key.back() + std::exchange(rows.back(), 1);
+    return 2 * product(rows) * key.end()[-2] * perKey;
+  }
   return 0;
 }
 
@@ -33,6 +44,7 @@ KernelSummary summarize(KernelOp kernel) {
       names.push_back(op.getName().stripDialect());
     summary.flops = summary.flops + flopsOf(op);
   }
+  summary.isInBody = kernel->getParentOfType<mlir::func::FuncOp>().isPrivate();
   summary.ops = names.empty() ? "copy" : llvm::join(names, " ");
   for (mlir::Value tensor :
        llvm::concat<mlir::Value>(kernel.getOperands(), kernel.getResults()))
@@ -52,13 +64,15 @@ Program Program::compile(mlir::ModuleOp module,
   Program program;
   program.weights = buildWeightImage(model);
   program.symbols = symbolSources(model);
-  for (GuardOp guard : model.getOps<GuardOp>())
-    program.guards.push_back({guard.getRelation(), guard.getSides()[0],
-                              guard.getSides()[1],
-                              placed(guard.getLoc(), guard.getSubject().str()),
-                              guard.getLhsShape(), guard.getRhsShape()});
-  for (KernelOp kernel : model.getOps<KernelOp>())
-    program.kernels.push_back(summarize(kernel));
+  program.dataSymbols = DataSymbols(model).names;
+  program.bufferCount = bufferCountOf(model);
+  for (mlir::Operation *op : checksOf(model)) {
+    Condition &guard = program.guards.emplace_back(conditionOf(op));
+    guard.subject = placed(op->getLoc(), guard.subject);
+  }
+  for (mlir::func::FuncOp function : functionsOf(model))
+    for (KernelOp kernel : function.getOps<KernelOp>())
+      program.kernels.push_back(summarize(kernel));
 
   // LLVM verifies this code itself.
   runPasses(module, options, addLoweringPasses, /*verify=*/false);

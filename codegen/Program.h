@@ -13,6 +13,7 @@ struct KernelSummary {
   std::string node, ops;
   TensorType result;
   Dim flops, bytes;
+  bool isInBody = false;
 };
 
 /// One variant of a model as native code, with all that running it takes. It
@@ -22,6 +23,9 @@ struct Program {
   Tensor weights;
   /// In the order that the code expects their values.
   std::vector<SymbolSource> symbols;
+  /// The symbols that follow those, and that the code sets itself.
+  std::vector<std::string> dataSymbols;
+  size_t bufferCount = 0;
   /// In the order that the code numbers them, with the node in each subject.
   std::vector<Condition> guards;
   std::vector<KernelSummary> kernels;

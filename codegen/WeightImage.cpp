@@ -1,4 +1,5 @@
 #include "codegen/WeightImage.h"
+#include "dialect/Bodies.h"
 #include "dialect/Weights.h"
 #include "passes/target/MemoryPlan.h"
 #include "passes/target/StridedConstant.h"
@@ -93,15 +94,16 @@ void write(mlir::Operation *op, void *destination) {
 Tensor buildWeightImage(mlir::func::FuncOp model) {
   std::vector<std::pair<mlir::Operation *, int64_t>> weights;
   int64_t size = 0;
-  for (mlir::Operation &op : model.front()) {
-    if (!isWeights(&op) || !hasPlace(op.getResult(0)))
-      continue;
-    TensorType type = typeOf(op.getResult(0));
-    int64_t offset = placeOf(op.getResult(0)).index;
-    weights.emplace_back(&op, offset);
-    size = std::max(size, offset + product(type.shape).value() *
-                                       int64_t(byteSize(type.dtype)));
-  }
+  for (mlir::func::FuncOp function : functionsOf(model))
+    for (mlir::Operation &op : function.front()) {
+      if (!isWeights(&op) || !hasPlace(op.getResult(0)))
+        continue;
+      TensorType type = typeOf(op.getResult(0));
+      int64_t offset = placeOf(op.getResult(0)).index;
+      weights.emplace_back(&op, offset);
+      size = std::max(size, offset + product(type.shape).value() *
+                                         int64_t(byteSize(type.dtype)));
+    }
   Tensor image = Tensor::uninitialized(DType::U8, {size});
   for (auto [op, offset] : weights)
     write(op, static_cast<char *>(image.data()) + offset);

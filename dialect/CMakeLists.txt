@@ -34,8 +34,19 @@ rlx_library(rlx_dialect
     TargetOps.cpp
     Types.cpp
     Weights.cpp
+    saved/Bytecode.cpp
+    saved/Canonical.cpp
+    saved/JsonReader.cpp
+    saved/JsonView.cpp
+    saved/JsonWriter.cpp
+    saved/Safetensors.cpp
+    saved/Text.cpp
+    saved/Version.cpp
   USES rlx_ir)
 rlx_uses_mlir(rlx_dialect)
-# The generated op definitions are bulky and cold.
-set_source_files_properties(Dialect.cpp PROPERTIES COMPILE_OPTIONS -O1)
+find_package(nlohmann_json 3.11 REQUIRED)
+target_link_libraries(rlx_dialect PUBLIC nlohmann_json::nlohmann_json)
+# The generated op definitions and the JSON library are bulky and cold.
+set_source_files_properties(Dialect.cpp saved/JsonView.cpp saved/JsonWriter.cpp
+  PROPERTIES COMPILE_OPTIONS -O1)
 add_subdirectory(evaluator)

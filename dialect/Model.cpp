@@ -1,4 +1,6 @@
 #include "dialect/Model.h"
+#include "dialect/Bodies.h"
+#include "dialect/saved/Version.h"
 #include "ir/Fail.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -26,18 +28,6 @@ void checkPorts(mlir::func::FuncOp function) {
   }
 }
 
-void checkSymbols(mlir::func::FuncOp function) {
-  std::set<std::string> bound;
-  for (const SymbolSource &source : symbolSources(function))
-    bound.insert(source.name);
-  replaceDims(function, [&](const Dim &dim) {
-    for (const std::string &name : dim.symbols())
-      if (!bound.contains(name))
-        invalid("the symbol \"{0}\" is not the size of any input's axis", name);
-    return dim;
-  });
-}
-
 std::string nameOr(mlir::StringAttr name, const char *prefix, unsigned index) {
   return name ? name.str() : prefix + std::to_string(index);
 }
@@ -47,21 +37,26 @@ std::string nameOr(mlir::StringAttr name, const char *prefix, unsigned index) {
 std::unique_ptr<mlir::MLIRContext> makeContext() {
   auto context = std::make_unique<mlir::MLIRContext>(
       mlir::MLIRContext::Threading::DISABLED);
-  context->loadDialect<RlxDialect>();
+  addBytecodeVersion(*context->getOrLoadDialect<RlxDialect>());
   context->printOpOnDiagnostic(false);
   return context;
 }
 
 mlir::func::FuncOp modelFunction(mlir::ModuleOp module) {
   auto &ops = module.getBody()->getOperations();
-  auto function = ops.size() == 1
-                      ? mlir::dyn_cast<mlir::func::FuncOp>(ops.front())
-                      : nullptr;
-  if (!function || !function.getBody().hasOneBlock())
-    invalid("a model is a module that holds one function, of one block");
+  auto isInPlace = [&](mlir::Operation &op) {
+    auto function = mlir::dyn_cast<mlir::func::FuncOp>(op);
+    return function && function.getBody().hasOneBlock() &&
+           function.isPrivate() == (&op != &ops.front());
+  };
+  if (ops.empty() || !llvm::all_of(ops, isInPlace))
+    invalid("a model is a module that holds one function, of one block, and "
+            "then the private bodies of its branches and loops");
+  auto function = mlir::cast<mlir::func::FuncOp>(ops.front());
   mlir::Operation *foreign = nullptr;
-  function.getBody().walk([&](mlir::Operation *op) {
-    if (!mlir::isa_and_present<RlxDialect>(op->getDialect()) &&
+  module.getBody()->walk([&](mlir::Operation *op) {
+    if (op->getParentOp() != module &&
+        !mlir::isa_and_present<RlxDialect>(op->getDialect()) &&
         !mlir::isa<mlir::func::ReturnOp>(op))
       foreign = op;
   });
@@ -69,7 +64,7 @@ mlir::func::FuncOp modelFunction(mlir::ModuleOp module) {
     invalid("{0}: {1} is not an op of the rlx dialect",
             describe(foreign->getLoc()), foreign->getName().getStringRef());
   checkPorts(function);
-  checkSymbols(function);
+  checkBodiesAndSymbols(function);
   return function;
 }
 

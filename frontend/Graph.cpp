@@ -2,11 +2,9 @@
 
 #include "dialect/Model.h"
 #include "dialect/Weights.h"
+#include "dialect/saved/Forms.h"
 #include "frontend/Shapes.h"
 #include "ir/Fail.h"
-
-#include "mlir/Parser/Parser.h"
-#include "llvm/Support/SourceMgr.h"
 
 using namespace rlx;
 using detail::GraphAccess;
@@ -16,8 +14,12 @@ mlir::func::FuncOp GraphState::function() {
   return *module->getOps<mlir::func::FuncOp>().begin();
 }
 
+mlir::Block &GraphState::block() {
+  return openBodies.empty() ? function().front() : *openBodies.back();
+}
+
 Builder GraphState::builder() {
-  return {mlir::OpBuilder(function().front().getTerminator()), location};
+  return {mlir::OpBuilder(block().getTerminator()), location};
 }
 
 Value GraphState::wrap(mlir::Value value) {
@@ -81,56 +83,9 @@ Graph::Graph(Graph &&) noexcept = default;
 Graph &Graph::operator=(Graph &&) noexcept = default;
 Graph::~Graph() = default;
 
-/// MLIR's parser recurses on each bracket, and on each operator of an affine
-/// expression, which no model holds.
-static void checkNesting(llvm::StringRef text, std::string_view name) {
-  constexpr size_t maxDepth = 200;
-  constexpr llvm::StringLiteral openers = "([{<", closers = ")]}>";
-  auto refuse = [&](size_t at, const std::string &why) {
-    llvm::StringRef before = text.take_front(at);
-    invalid("{0}:{1}:{2}: {3}", name, before.count('\n') + 1,
-            at - before.rfind('\n'), why);
-  };
-  std::string awaited;
-  for (size_t i = 0; i < text.size(); ++i) {
-    llvm::StringRef rest = text.drop_front(i);
-    if (text[i] == '"') {
-      for (++i; i < text.size() && text[i] != '"'; ++i)
-        i += text[i] == '\\';
-    } else if (rest.starts_with("//")) {
-      i += std::min(rest.find_first_of("\r\n"), rest.size());
-    } else if (rest.starts_with("->")) {
-      ++i;
-    } else if (rest.starts_with("affine_map") ||
-               rest.starts_with("affine_set")) {
-      refuse(i, "a model holds no affine maps or sets");
-    } else if (openers.contains(text[i])) {
-      awaited.push_back(closers[openers.find(text[i])]);
-      if (awaited.size() > maxDepth)
-        refuse(i, llvm::formatv("brackets nest more than {0} deep", maxDepth));
-    } else if (awaited.ends_with(text[i])) {
-      awaited.pop_back();
-    }
-  }
-}
-
 Graph Graph::parse(std::string_view text, std::string_view name) {
-  llvm::StringRef source = text;
-  source.consume_front("\xEF\xBB\xBF");
-  checkNesting(source, name);
-
   Graph graph;
-  GraphState &state = *graph.state;
-  llvm::SourceMgr sources;
-  // The lexer needs the zero that ends a copy.
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(source, name),
-                             llvm::SMLoc());
-  throwOnFailure(*state.context, Error::Kind::Invalid, [&] {
-    state.module = mlir::parseSourceFile<mlir::ModuleOp>(
-        sources, mlir::ParserConfig(state.context.get()));
-    return mlir::success(static_cast<bool>(state.module));
-  });
-  modelFunction(*state.module);
+  graph.state->module = fromText(*graph.state->context, text, name);
   return graph;
 }
 

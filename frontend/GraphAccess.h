@@ -8,16 +8,28 @@
 
 #include "mlir/IR/BuiltinOps.h"
 
+namespace rlx {
+class ShapeFolder;
+} // namespace rlx
+
 namespace rlx::detail {
 
 struct GraphState {
   std::unique_ptr<mlir::MLIRContext> context;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::LocationAttr location;
+  /// The bodies that are being built, outermost first.
+  std::vector<mlir::Block *> openBodies;
+  /// For the names of new bodies and symbols.
+  size_t bodyCount = 0, symbolCount = 0;
+  /// Null unless an importer is at work.
+  ShapeFolder *folder = nullptr;
 
   /// Looked up each time, as a pipeline may replace any op.
   mlir::func::FuncOp function();
-  /// Appends to the function, at the current location.
+  /// That of the innermost open body, or else of the function.
+  mlir::Block &block();
+  /// Appends to that block, at the current location.
   Builder builder();
 
   Value wrap(mlir::Value value);

@@ -77,6 +77,11 @@ public:
   const std::optional<Known> &demand(Value value);
   Value materialize(const Known &known, const TensorType &type);
   void discard(mlir::Value value) { spent.insert(value.getDefiningOp()); }
+  void forget(mlir::Value value) {
+    memo.erase(value);
+    shapeValues.erase(value);
+    spent.erase(value.getDefiningOp());
+  }
   void finish();
 
   detail::GraphState &graph;
@@ -104,7 +109,10 @@ const std::optional<Known> &ShapeFolder::Impl::find(mlir::Value root) {
     mlir::Operation *op = value.getDefiningOp();
     if (memo.contains(value)) {
       pending.pop_back();
-    } else if (!op || llvm::isa<ConstantOp>(op) || !isSmall(value)) {
+    } else if (isSmall(value) && product(shapeOf(value)) == 0) {
+      memo[value] = fromDims({}, typeOf(value));
+    } else if (!llvm::isa_and_present<ShapeRuleOp>(op) ||
+               llvm::isa<ConstantOp>(op) || !isSmall(value)) {
       memo[value] = leaf(value);
     } else {
       for (mlir::Value operand : op->getOperands())
@@ -121,7 +129,7 @@ std::optional<Known> ShapeFolder::Impl::leaf(mlir::Value value) {
   if (Tensor tensor = constantOf(value))
     return Known{.tensor = tensor};
   auto input = llvm::dyn_cast<mlir::BlockArgument>(value);
-  if (!input)
+  if (!input || input.getOwner() != &graph.function().front())
     return std::nullopt;
   auto fallback = graph.function().getArgAttrOfType<mlir::ElementsAttr>(
       input.getArgNumber(), defaultAttrName);
@@ -296,17 +304,21 @@ void ShapeFolder::Impl::finish() {
   }
   (void)function.eraseArguments(erased);
 
-  for (mlir::Operation &op :
-       llvm::make_early_inc_range(llvm::reverse(function.front()))) {
-    if (!op.use_empty() || !spent.contains(&op))
-      continue;
-    for (mlir::Value operand : op.getOperands())
-      discard(operand);
-    op.erase();
-  }
+  for (auto each : graph.module->getOps<mlir::func::FuncOp>())
+    for (mlir::Operation &op :
+         llvm::make_early_inc_range(llvm::reverse(each.front()))) {
+      if (!spent.contains(&op) || !mlir::isOpTriviallyDead(&op))
+        continue;
+      for (mlir::Value operand : op.getOperands())
+        discard(operand);
+      op.erase();
+    }
 }
 
-ShapeFolder::ShapeFolder(Graph &graph) : impl(std::make_unique<Impl>(graph)) {}
+ShapeFolder::ShapeFolder(Graph &graph) : impl(std::make_unique<Impl>(graph)) {
+  impl->graph.folder = this;
+}
+
 ShapeFolder::~ShapeFolder() = default;
 
 DimFacts &ShapeFolder::facts() { return impl->facts; }
@@ -353,4 +365,15 @@ std::optional<Scalar> ShapeFolder::literal(Value value) {
   return tensor.get(0);
 }
 
-void ShapeFolder::finish() { impl->finish(); }
+void ShapeFolder::discard(Value value) {
+  impl->discard(impl->graph.unwrap(value));
+}
+
+void ShapeFolder::forget(Value value) {
+  impl->forget(impl->graph.unwrap(value));
+}
+
+void ShapeFolder::finish() {
+  impl->finish();
+  impl->graph.folder = nullptr;
+}

@@ -31,6 +31,11 @@ public:
   /// The only element of a constant op. Nothing is evaluated.
   std::optional<Scalar> literal(Value value);
 
+  /// Has the op of `value` removed in the end, if nothing uses it.
+  void discard(Value value);
+  /// For a value that is about to be erased.
+  void forget(Value value);
+
   /// Call this once the graph has its outputs. It invalidates all values.
   void finish();
 

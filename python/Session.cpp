@@ -33,9 +33,12 @@ private:
 /// The base of InferenceSession, so that `run` meets no Python code.
 class Session {
 public:
-  Session(const SharedGraph &shared, unsigned level, unsigned threads)
+  Session(const SharedGraph &shared, unsigned level, unsigned threads,
+          bool winograd)
       : executable(shared.with([&](const Graph &graph) {
-          return compile(graph, {.level = level, .threads = threads});
+          return compile(
+              graph,
+              {.level = level, .winograd = winograd, .threads = threads});
         })),
         inputIndex("input", executable.inputs()),
         outputIndex("output", executable.outputs()) {}
@@ -69,11 +72,7 @@ public:
         outputs[i] = toOutput(array, ports[i]);
     {
       nb::gil_scoped_release release;
-      auto shapes = executable.outputShapes(inputs.tensors);
-      for (auto [output, port, shape] : llvm::zip(outputs, ports, shapes))
-        if (!output)
-          output = Tensor::uninitialized(port.type.dtype, shape);
-      executable.run(inputs.tensors, outputs);
+      outputs = complete(inputs.tensors, outputs);
     }
     nb::list arrays;
     for (auto [name, array] : targets)
@@ -87,6 +86,21 @@ private:
     llvm::SmallVector<Tensor, 4> tensors;
     llvm::SmallVector<nb::object, 4> holders;
   };
+
+  /// Runs into `outputs`, with new tensors for the null ones.
+  std::vector<Tensor> complete(std::span<const Tensor> inputs,
+                               std::vector<Tensor> outputs) const {
+    auto isGiven = [](const Tensor &output) { return bool(output); };
+    if (llvm::none_of(outputs, isGiven))
+      return executable.run(inputs);
+    if (!llvm::all_of(outputs, isGiven))
+      for (auto [output, port, shape] : llvm::zip(
+               outputs, executable.outputs(), executable.outputShapes(inputs)))
+        if (!output)
+          output = Tensor::uninitialized(port.type.dtype, shape);
+    executable.run(inputs, outputs);
+    return outputs;
+  }
 
   /// Empty means all.
   std::vector<size_t> chooseOutputs(nb::handle names) const {
@@ -124,8 +138,8 @@ private:
 
 void bindSession(nb::module_ &module) {
   nb::class_<Session>(module, "Session")
-      .def(nb::init<const SharedGraph &, unsigned, unsigned>(), "graph"_a,
-           "level"_a, "threads"_a)
+      .def(nb::init<const SharedGraph &, unsigned, unsigned, bool>(), "graph"_a,
+           "level"_a, "threads"_a, "winograd"_a)
       .def("run", &Session::run, "output_names"_a.none(), "input_feed"_a,
            "run_options"_a = nb::none(),
            "Returns the named outputs, or all of them for None.")

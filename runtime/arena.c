@@ -1,5 +1,6 @@
 #include "rlx/runtime.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 enum { hugePage = 2 << 20 };
@@ -27,6 +28,20 @@ int rlx_arena_reserve(rlx_arena *arena, size_t size) {
   }
   *arena = (rlx_arena){start, size};
   return 0;
+}
+
+void *rlx_arena_grow(rlx_arena *arena, size_t size, size_t kept) {
+  if (arena->data && size <= arena->size)
+    return arena->data;
+  rlx_arena grown = {NULL, 0};
+  if (rlx_arena_reserve(&grown,
+                        size / 2 < arena->size ? 2 * arena->size : size))
+    return NULL;
+  if (arena->data)
+    memcpy(grown.data, arena->data, kept);
+  rlx_arena_release(arena);
+  *arena = grown;
+  return arena->data;
 }
 
 void rlx_arena_release(rlx_arena *arena) {

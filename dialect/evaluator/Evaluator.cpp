@@ -1,5 +1,6 @@
 #include "dialect/evaluator/Evaluator.h"
 
+#include "dialect/Bodies.h"
 #include "dialect/Model.h"
 #include "dialect/Weights.h"
 #include "dialect/evaluator/Families.h"
@@ -28,10 +29,8 @@ void checkConditions(mlir::Operation *op, const Bindings &bindings) {
   Conditions conditions;
   if (auto rule = llvm::dyn_cast<ShapeRuleOp>(op))
     rule.inferTypes(conditions);
-  if (auto guard = llvm::dyn_cast<GuardOp>(op))
-    conditions.require({guard.getRelation(), guard.getSides()[0],
-                        guard.getSides()[1], guard.getSubject().str(),
-                        guard.getLhsShape(), guard.getRhsShape()});
+  if (llvm::isa<GuardOp>(op))
+    conditions.require(conditionOf(op));
   for (const Condition &condition : conditions.open())
     Conditions().require(condition.substitute(bindings));
 }
@@ -51,7 +50,8 @@ Tensor evaluateTensorOp(mlir::Operation *op, llvm::ArrayRef<Tensor> operands) {
       .Case<ElementwiseOp, FullOp, ArangeOp, DimsOp, PermuteOp, ExpandOp,
             SliceOp, CatOp, PadOp, SelectOp, GatherOp, PackOp, ReduceOp,
             SoftmaxOp, LayerNormOp, RmsNormOp, MatmulOp, PackedMatmulOp,
-            AttentionOp, ConvOp, DepthwiseConvOp, PoolOp, Im2colOp>(
+            AttentionOp, ConvOp, DepthwiseConvOp, PoolOp, Im2colOp,
+            CumulativeOp, ArgSortOp, ScatterOp>(
           [&](auto typed) { evaluator::compute(typed, arrays, result); })
       .Default([&](mlir::Operation *) {
         unsupported("the evaluator cannot run {0}",
@@ -60,9 +60,13 @@ Tensor evaluateTensorOp(mlir::Operation *op, llvm::ArrayRef<Tensor> operands) {
   return result.tensor();
 }
 
+using Tensors = std::vector<Tensor>;
+using Step =
+    llvm::function_ref<Tensors(mlir::Operation *, llvm::ArrayRef<Tensor>)>;
+
 /// The operands of the block's terminator.
-std::vector<Tensor> evaluateBlock(mlir::Block &block,
-                                  llvm::ArrayRef<Tensor> arguments) {
+Tensors evaluateBlock(mlir::Block &block, llvm::ArrayRef<Tensor> arguments,
+                      Step step) {
   struct Live {
     Tensor tensor;
     unsigned usesLeft = 0;
@@ -85,8 +89,7 @@ std::vector<Tensor> evaluateBlock(mlir::Block &block,
 
   define(block.getArguments(), arguments);
   for (mlir::Operation &op : block.without_terminator())
-    blame(&op,
-          [&] { define(op.getResults(), evaluate(&op, takeOperands(op))); });
+    define(op.getResults(), step(&op, takeOperands(op)));
   return takeOperands(block.back());
 }
 
@@ -150,12 +153,132 @@ void checkConditions(mlir::Region &region, const Bindings &bindings) {
   }
 }
 
+/// Gives the sizes of `tensors` to the symbols in `types` that have none yet.
+void bindNew(mlir::TypeRange types, llvm::ArrayRef<Tensor> tensors,
+             Bindings &bindings) {
+  for (auto [type, tensor] : llvm::zip(types, tensors))
+    for (auto [dim, size] : llvm::zip(typeOf(type).shape, tensor.shape()))
+      if (std::optional<std::string> symbol = dim.symbolName())
+        bindings.try_emplace(*symbol, size);
+}
+
+/// With no parts, the sizes that only a trip could tell are zero.
+Tensor stack(const Tensors &parts, const TensorType &type) {
+  std::vector<int64_t> shape{std::ssize(parts)};
+  for (auto [axis, size] : llvm::enumerate(llvm::drop_begin(type.shape)))
+    shape.push_back(!parts.empty()      ? parts[0].shape()[axis]
+                    : size.isConstant() ? size.value()
+                                        : 0);
+  Tensor whole(type.dtype, shape);
+  auto *next = static_cast<char *>(whole.data());
+  for (const Tensor &part : parts)
+    next = std::copy_n(static_cast<char *>(part.data()), part.byteSize(), next);
+  return whole;
+}
+
+/// One call of a function. It runs a copy, in which each symbol is replaced by
+/// its value as soon as it has one.
+class Call {
+public:
+  Call(FuncOp function, Bindings bindings)
+      : module(function->getParentOfType<mlir::ModuleOp>()),
+        copy(function.clone()), bindings(std::move(bindings)) {}
+
+  Tensors run(llvm::ArrayRef<Tensor> arguments) {
+    bindNew(copy->getArgumentTypes(), arguments, bindings);
+    pin();
+    return evaluateBlock(copy->front(), arguments,
+                         std::bind_front(&Call::step, this));
+  }
+
+private:
+  void pin() {
+    // Before the substitution, which would only find a negative size.
+    checkConditions(copy->getBody(), bindings);
+    replaceDims(*copy,
+                [&](const Dim &dim) { return dim.substitute(bindings); });
+    checkConditions(copy->getBody(), {});
+    pinnedCount = bindings.size();
+  }
+
+  Tensors step(mlir::Operation *op, llvm::ArrayRef<Tensor> operands) {
+    if (bindings.size() > pinnedCount)
+      pin();
+    Tensors results;
+    blame(op, [&] {
+      results = llvm::TypeSwitch<mlir::Operation *, Tensors>(op)
+                    .Case<BindSizesOp, IfOp, LoopOp>(
+                        [&](auto typed) { return control(typed, operands); })
+                    .Default([&](auto) { return evaluate(op, operands); });
+    });
+    if (isControl(op))
+      bindNew(op->getResultTypes(), results, bindings);
+    return results;
+  }
+
+  Tensors call(llvm::StringRef body, llvm::ArrayRef<Tensor> arguments) {
+    return Call(module.lookupSymbol<FuncOp>(body), bindings).run(arguments);
+  }
+
+  Tensors control(BindSizesOp op, llvm::ArrayRef<Tensor> operands) {
+    std::span values = operands[0].values<int64_t>();
+    for (auto [symbol, value] : llvm::zip(op.getSymbols(), values))
+      bindings[*symbol.symbolName()] = value;
+    for (int64_t value : values)
+      if (value < 0 || value > maxBoundSize)
+        invalid("{0}", conditionOf(op).substitute(bindings).message());
+    return {};
+  }
+
+  Tensors control(IfOp op, llvm::ArrayRef<Tensor> operands) {
+    return call(operands[0].get(0).as<bool>() ? op.getThenBody()
+                                              : op.getElseBody(),
+                operands.drop_front());
+  }
+
+  Tensors control(LoopOp op, llvm::ArrayRef<Tensor> operands) {
+    int64_t carried = op.getCarried(), number = 0;
+    Tensors arguments = operands.drop_front().vec();
+    std::vector<Tensors> parts(op.getNumResults() - carried);
+    bool proceed = operands[1].get(0).as<bool>();
+    for (; proceed && number < operands[0].get(0).as<int64_t>(); ++number) {
+      arguments[0] = Tensor::from<int64_t>({}, {number});
+      Tensors given = call(op.getBody(), arguments);
+      proceed = given[0].get(0).as<bool>();
+      std::copy_n(given.begin() + 1, carried, arguments.begin() + 1);
+      for (auto [list, part] :
+           llvm::zip(parts, llvm::drop_begin(given, carried + 1))) {
+        list.push_back(part);
+        if (part.shape() != list[0].shape())
+          invalid("{0}", conditionOf(op).message());
+      }
+    }
+    Tensors results(arguments.begin() + 1, arguments.begin() + 1 + carried);
+    for (const Tensors &list : parts) {
+      TensorType type = typeOf(op.getResult(results.size()));
+      if (type.shape[0].isConstant() && type.shape[0] != number)
+        invalid("{0}", conditionOf(op).message());
+      results.push_back(stack(list, type));
+    }
+    return results;
+  }
+
+  mlir::ModuleOp module;
+  mlir::OwningOpRef<FuncOp> copy;
+  Bindings bindings;
+  size_t pinnedCount = 0;
+};
+
 } // namespace
 
 std::vector<Tensor> evaluate(mlir::Operation *op,
                              llvm::ArrayRef<Tensor> operands) {
   if (auto kernel = llvm::dyn_cast<KernelOp>(op))
-    return evaluateBlock(kernel.getRegion().front(), operands);
+    return evaluateBlock(
+        kernel.getRegion().front(), operands,
+        [](mlir::Operation *inner, llvm::ArrayRef<Tensor> given) {
+          return evaluate(inner, given);
+        });
   if (llvm::isa<GuardOp>(op)) {
     checkConditions(op, {});
     return {};
@@ -167,15 +290,7 @@ std::vector<Tensor> evaluate(mlir::ModuleOp module,
                              llvm::ArrayRef<Tensor> inputs) {
   FuncOp function = modelFunction(module);
   std::vector<Tensor> arguments = withDefaults(function, inputs);
-  Bindings bindings = bindSymbols(function, arguments);
-  // Before the substitution, which would only find a negative size.
-  checkConditions(function.getBody(), bindings);
-
-  mlir::OwningOpRef<FuncOp> pinned = function.clone();
-  replaceDims(*pinned,
-              [&](const Dim &dim) { return dim.substitute(bindings); });
-  checkConditions(pinned->getBody(), {});
-  return evaluateBlock(pinned->front(), arguments);
+  return Call(function, bindSymbols(function, arguments)).run(arguments);
 }
 
 } // namespace rlx

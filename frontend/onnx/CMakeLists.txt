@@ -4,17 +4,40 @@ find_package(ONNX REQUIRED CONFIG)
 rlx_library(rlx_onnx
   SOURCES
     Activations.cpp
+    Attention.cpp
+    Casts.cpp
+    ControlFlow.cpp
+    Einsum.cpp
     ElementwiseOps.cpp
     Importer.cpp
     Indexing.cpp
     Layers.cpp
+    LocalFunctions.cpp
+    Losses.cpp
+    Microsoft.cpp
     ModelFile.cpp
+    NGrams.cpp
     Node.cpp
     NodeOrder.cpp
     Norms.cpp
+    Pooling.cpp
+    Quantization.cpp
+    Random.cpp
+    Recurrent.cpp
     Reductions.cpp
+    Resize.cpp
+    RunTimeShapes.cpp
+    Running.cpp
+    Sampling.cpp
+    Scatter.cpp
+    Selection.cpp
+    Sequences.cpp
     ShapeOps.cpp
+    Signal.cpp
     Sources.cpp
     Tensors.cpp
-  USES rlx_frontend)
+    TransposedWindows.cpp
+    Walker.cpp
+    Windows.cpp
+  USES rlx_compose)
 target_link_libraries(rlx_onnx PRIVATE onnx_proto)

@@ -1,6 +1,6 @@
 // Ops that pick elements by their indices.
 
-#include "frontend/onnx/Handlers.h"
+#include "frontend/onnx/RunTimeShapes.h"
 
 namespace rlx::importer {
 namespace {
@@ -46,6 +46,10 @@ Value sliceAxis(DimFacts &facts, Value x, int64_t axis, Dim start, Dim end,
 }
 
 Value sliceOp(Node &node) {
+  for (size_t index : {1, 2, 3, 4})
+    if (node.isRunTime(index) ||
+        (index == 4 && node.has(4) && !isStatic(node.dims(4))))
+      return run_time::slice(node);
   Value x = node.input(0);
   std::optional<Shape> starts = node.list("starts", 1, 10);
   std::optional<Shape> ends = node.list("ends", 2, 10);
@@ -81,42 +85,6 @@ Value gatherOp(Node &node) {
                        subShape(x.shape(), axis + 1, x.rank())}));
 }
 
-Value gatherElements(Node &node) {
-  return gather(node.input(0), node.attr("axis", 0), node.input(1));
-}
-
-/// Merges the indexed axes, so that one index selects each slice.
-Value gatherND(Node &node) {
-  Value x = node.input(0), indices = cast(node.input(1), DType::I64);
-  int64_t batchRank = node.attr("batch_dims", 0);
-  int64_t depth = indices.dim(-1).value(), last = indices.rank() - 1;
-  if (batchRank < 0 || batchRank > last || depth < 1 ||
-      depth > x.rank() - batchRank)
-    invalid("indices of shape {0} do not fit data of shape {1} with {2} batch "
-            "axes",
-            str(indices.shape()), str(x.shape()), batchRank);
-  int64_t end = batchRank + depth;
-  Dim slices = product(subShape(x.shape(), 0, end));
-
-  Value offset, inRange;
-  if (batchRank > 0) {
-    Shape batch = subShape(x.shape(), 0, batchRank);
-    offset =
-        alignAt(reshape(node.graph.arange(product(batch)), batch), 0, last);
-  }
-  for (int64_t i = 0; i < depth; ++i) {
-    Operand size = node.operand(x.dim(batchRank + i));
-    Value index = dropAxes(slice(indices, last, i, 1), {last});
-    index = where(index < 0, index + size, index);
-    Value fits = apply(Function::And, index >= 0, index < size);
-    inRange = inRange ? apply(Function::And, inRange, fits) : fits;
-    offset = offset ? offset * size + index : index;
-  }
-  Shape rows = join({{slices}, subShape(x.shape(), end, x.rank())});
-  return select(reshape(x, rows), 0,
-                where(inRange, offset, node.operand(slices)));
-}
-
 Value trilu(Node &node) {
   Value x = node.input(0);
   Value diagonal = node.positions(x, -1) - node.positions(x, -2);
@@ -127,8 +95,9 @@ Value trilu(Node &node) {
 Value oneHot(Node &node) {
   Value indices = cast(node.input(0), DType::I64), values = node.input(2);
   int64_t axis = normalizeAxis(node.attr("axis", -1), indices.rank() + 1);
-  Dim depth = isFloat(node.input(1).dtype()) ? node.scalar(1).as<int64_t>()
-                                             : node.dim(1);
+  Dim depth = node.isRunTime(1)
+                  ? bindSizes(cast(reshape(node.input(1), {1}), DType::I64))[0]
+                  : node.dim(1);
   Shape shape = indices.shape();
   shape.insert(shape.begin() + axis, 1);
   indices = reshape(indices, shape);
@@ -143,9 +112,10 @@ Value oneHot(Node &node) {
 
 std::vector<Handler> indexingHandlers() {
   return {
-      {"Gather", gatherOp},   {"GatherElements", gatherElements},
-      {"GatherND", gatherND}, {"OneHot", oneHot},
-      {"Slice", sliceOp},     {"Trilu", trilu},
+      {"Gather", gatherOp},
+      {"OneHot", oneHot},
+      {"Slice", sliceOp},
+      {"Trilu", trilu},
   };
 }
 

@@ -208,6 +208,29 @@ Tensor ModelFile::read(const onnx::TensorProto &tensor) const try {
   throw Error(error.kind(), "tensor '" + tensor.name() + "': " + error.what());
 }
 
+Tensor ModelFile::read(const onnx::SparseTensorProto &tensor) const {
+  Tensor values = read(tensor.values()), indices = read(tensor.indices());
+  Tensor dense(values.dtype(), {tensor.dims().begin(), tensor.dims().end()});
+  // An index is a position, or has one entry for each axis.
+  std::vector<int64_t> limits =
+      indices.shape().size() == 1 ? std::vector{dense.size()} : dense.shape();
+  if (indices.size() != values.size() * std::ssize(limits))
+    invalid("sparse tensor '{0}' has {1} values, but indices of {2}",
+            tensor.values().name(), values.size(), indices.type().str());
+  for (int64_t i = 0, next = 0; i < values.size(); ++i) {
+    int64_t position = 0;
+    for (int64_t limit : limits) {
+      auto index = indices.get(next++).as<int64_t>();
+      if (index < 0 || index >= limit)
+        invalid("sparse tensor '{0}' has the index {1}, which is out of range",
+                tensor.values().name(), index);
+      position = position * limit + index;
+    }
+    dense.set(position, values.get(i));
+  }
+  return dense;
+}
+
 /// A model must not be able to read the rest of the machine's files.
 fs::path ModelFile::locate(const std::string &location) const {
   if (folder.empty())

@@ -22,6 +22,8 @@ public:
 
   const onnx::ModelProto &model() const { return proto; }
   Tensor read(const onnx::TensorProto &tensor) const;
+  /// As a dense tensor.
+  Tensor read(const onnx::SparseTensorProto &tensor) const;
 
 private:
   void parse();

@@ -1,6 +1,7 @@
 #include "frontend/onnx/Node.h"
 
 #include "frontend/onnx/ModelFile.h"
+#include "frontend/onnx/NodeOrder.h"
 
 using namespace rlx;
 using namespace rlx::importer;
@@ -9,8 +10,10 @@ using onnx::AttributeProto;
 Node::Node(const onnx::NodeProto &proto, int64_t opset,
            std::vector<Value> operands, const ModelFile &file, Graph &graph,
            ShapeFolder &folder)
-    : opset(opset), graph(graph), folder(folder), proto(proto), file(file),
+    : Composer(graph), opset(opset), folder(folder), proto(proto), file(file),
       operands(std::move(operands)), readInputs(proto.input_size()) {}
+
+std::string Node::name() const { return nodeName(proto); }
 
 bool Node::has(size_t index) const {
   return index < operands.size() && operands[index];
@@ -46,7 +49,11 @@ Shape Node::dims(size_t index) {
   if (!isInteger(input(index).dtype()) || input(index).rank() > 1)
     invalid("expected a list of integers as input {0}, found {1}", index,
             input(index).type().str());
-  needsConstant(proto, index);
+  return bindSizes(input(index));
+}
+
+bool Node::isRunTime(size_t index) {
+  return has(index) && !folder.dims(input(index));
 }
 
 static void checkSingle(Value value, size_t index) {
@@ -110,6 +117,11 @@ std::optional<T> Node::find(const char *name) {
   else if constexpr (std::is_same_v<T, std::vector<float>>)
     return T(expect(AttributeProto::FLOATS)->floats().begin(),
              found->floats().end());
+  else if constexpr (std::is_same_v<T, std::vector<std::string>>)
+    return T(expect(AttributeProto::STRINGS)->strings().begin(),
+             found->strings().end());
+  else if (found->has_sparse_tensor())
+    return file.read(found->sparse_tensor());
   else
     return file.read(expect(AttributeProto::TENSOR)->t());
 }
@@ -119,6 +131,7 @@ template std::optional<double> Node::find(const char *);
 template std::optional<std::string> Node::find(const char *);
 template std::optional<Ints> Node::find(const char *);
 template std::optional<std::vector<float>> Node::find(const char *);
+template std::optional<std::vector<std::string>> Node::find(const char *);
 template std::optional<Tensor> Node::find(const char *);
 
 int64_t Node::attr(const char *name, int fallback) {
@@ -176,17 +189,6 @@ size_t Node::outputCount() const { return proto.output_size(); }
 bool Node::wants(size_t output) const {
   return output < outputCount() &&
          !proto.output(static_cast<int>(output)).empty();
-}
-
-Operand Node::operand(const Dim &size, DType dtype) {
-  if (size.isConstant())
-    return size.value();
-  return cast(reshape(graph.dims({size}), {}), dtype);
-}
-
-Value Node::positions(Value x, int64_t axis) {
-  return alignAt(graph.arange(x.dim(axis)), normalizeAxis(axis, x.rank()),
-                 x.rank());
 }
 
 void Node::checkAllRead() const {

@@ -1,8 +1,10 @@
 #ifndef RLX_FRONTEND_ONNX_NODE_H
 #define RLX_FRONTEND_ONNX_NODE_H
 
+#include "frontend/Control.h"
 #include "frontend/ShapeFolder.h"
 #include "frontend/Shapes.h"
+#include "frontend/compose/Composer.h"
 #include "ir/Fail.h"
 
 namespace onnx {
@@ -13,30 +15,36 @@ class NodeProto;
 namespace rlx::importer {
 
 class ModelFile;
-using Ints = std::vector<int64_t>;
 
 /// One ONNX node, as its handler sees it. The importer adds the node's name and
 /// op to whatever a handler throws. Each input and attribute must be read.
-class Node {
+class Node : public Composer {
 public:
   /// An input that the node leaves out is null in `operands`.
   Node(const onnx::NodeProto &proto, int64_t opset, std::vector<Value> operands,
        const ModelFile &file, Graph &graph, ShapeFolder &folder);
+
+  std::string name() const;
 
   bool has(size_t index) const;
   Value input(size_t index);
   Value optionalInput(size_t index);
   std::vector<Value> inputs();
 
-  // Inputs whose elements must be known at import.
+  // Sizes. Those that only a run knows become symbols, and so not negative.
   Shape dims(size_t index);
   Dim dim(size_t index);
+  /// Whether the input is there, and only a run knows its elements.
+  bool isRunTime(size_t index);
+
+  // Inputs whose elements must be known at import.
   Ints ints(size_t index);
   Scalar scalar(size_t index);
   /// The element of an input that is a plain constant with only one.
   std::optional<Scalar> literal(size_t index);
 
-  /// T is int64_t, double, std::string, Ints, std::vector<float> or Tensor.
+  /// T is Tensor, double, int64_t, std::string, or a vector of floats or of
+  /// the last two.
   template <typename T>
   std::optional<T> find(const char *name);
   template <typename T>
@@ -64,16 +72,10 @@ public:
   size_t outputCount() const;
   bool wants(size_t output) const;
 
-  /// A size as an operand for values of `dtype`.
-  Operand operand(const Dim &size, DType dtype = DType::I64);
-  /// The index along `axis` at each position, ready to broadcast against `x`.
-  Value positions(Value x, int64_t axis);
-
   /// Throws if the handler overlooked an input or an attribute.
   void checkAllRead() const;
 
   const int64_t opset;
-  Graph &graph;
   ShapeFolder &folder;
 
 private:

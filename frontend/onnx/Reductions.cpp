@@ -1,6 +1,7 @@
 // Reductions, and the softmax family.
 
-#include "frontend/onnx/Handlers.h"
+#include "frontend/compose/Compositions.h"
+#include "frontend/onnx/RunTimeShapes.h"
 
 namespace rlx::importer {
 namespace {
@@ -15,8 +16,11 @@ Value finish(Node &node, Value reduced, const Ints &axes) {
 auto reduction(Value (*formula)(Value, const Ints &), int64_t since = 18) {
   return [=](Node &node) {
     Value x = node.input(0);
+    bool emptyMeansAll = !node.flag("noop_with_empty_axes");
+    if (node.isRunTime(1))
+      return run_time::reduce(node, x, node.input(1), formula);
     Ints axes = node.axes(1, since, x.rank()).value_or(Ints());
-    if (!node.flag("noop_with_empty_axes") && axes.empty())
+    if (emptyMeansAll && axes.empty())
       axes = axisRange(0, x.rank());
     return finish(node, cast(formula(x, axes), x.dtype()), axes);
   };
@@ -49,16 +53,6 @@ Value logSumExp(Value x, const Ints &axes) {
   Value peak = reduce(x, Max, axes);
   Value shift = where(apply(Function::IsInf, peak), 0, peak);
   return logSum(exp(x - shift), axes) + shift;
-}
-
-/// Where the extreme is. A NaN counts as one, as in NumPy.
-Value findExtreme(Node &node, Value x, ReduceKind kind, int64_t axis,
-                  bool last) {
-  Value hit = equal(x, reduce(x, kind, {axis}));
-  if (isFloat(x.dtype()))
-    hit = apply(Function::Or, hit, apply(Function::IsNan, x));
-  return reduce(where(hit, node.positions(x, axis), last ? -1 : INT64_MAX),
-                last ? Max : Min, {axis});
 }
 
 auto argExtreme(ReduceKind kind) {

@@ -1,6 +1,6 @@
 // Ops that rearrange, repeat, join and pad elements.
 
-#include "frontend/onnx/Handlers.h"
+#include "frontend/onnx/RunTimeShapes.h"
 
 namespace rlx::importer {
 namespace {
@@ -22,6 +22,8 @@ Dim remainingSize(Shape shape, const Shape &known) {
 }
 
 Value reshapeOp(Node &node) {
+  if (node.isRunTime(1))
+    return run_time::reshape(node);
   Value x = node.input(0);
   std::optional<Shape> given = node.list("shape", 1, 5);
   if (!given)
@@ -52,6 +54,8 @@ Value flatten(Node &node) {
 
 Value squeeze(Node &node) {
   Value x = node.input(0);
+  if (node.isRunTime(1))
+    return run_time::squeeze(node, x, node.input(1));
   Shape shape = x.shape();
   if (std::optional<Ints> axes = node.axes(1, 13, x.rank())) {
     for (int64_t axis : *axes)
@@ -59,15 +63,18 @@ Value squeeze(Node &node) {
         invalid("axis {0} of {1} does not have size 1", axis, str(shape));
     return dropAxes(x, *axes);
   }
-  if (!isStatic(shape))
-    unsupported("without axes, the rank of the result depends on the sizes {0}",
-                str(shape));
   std::erase(shape, 1);
+  for (const Dim &size : shape)
+    requireAtLeast(
+        node.graph, max(size - 1, 1 - size), 1,
+        "without axes, a size that varies is kept, so it must not be 1");
   return reshape(x, shape);
 }
 
 Value unsqueeze(Node &node) {
   Value x = node.input(0);
+  if (node.isRunTime(1))
+    return run_time::unsqueeze(node, x, node.input(1));
   std::optional<Shape> given = node.list("axes", 1, 13);
   if (!given)
     invalid("the axes are missing");
@@ -141,6 +148,8 @@ Results split(Node &node) {
   if (std::ssize(sizes) != count || (excess.isConstant() && excess != 0))
     invalid("cannot split a size of {0} into {1} outputs of sizes {2}",
             x.dim(axis).str(), count, str(sizes));
+  requireEqual(node.graph, total, x.dim(axis),
+               "the parts do not add up to the axis");
   Results parts;
   Dim start;
   for (const Dim &size : sizes) {
@@ -152,10 +161,12 @@ Results split(Node &node) {
 
 Value padOp(Node &node) {
   Value x = node.input(0);
-  Shape pads =
-      node.list(node.opset < 2 ? "paddings" : "pads", 1, 11).value_or(Shape());
-  Ints axes = node.has(3) ? normalizeAxes(node.ints(3), x.rank())
-                          : axisRange(0, x.rank());
+  bool isLate = node.isRunTime(1) || node.isRunTime(3);
+  Shape pads = isLate ? run_time::pads(node)
+                      : node.list(node.opset < 2 ? "paddings" : "pads", 1, 11)
+                            .value_or(Shape());
+  Ints axes = node.has(3) && !isLate ? normalizeAxes(node.ints(3), x.rank())
+                                     : axisRange(0, x.rank());
   if (pads.size() != 2 * axes.size())
     invalid("expected {0} pads, found {1}", 2 * axes.size(), pads.size());
   Shape before(x.rank(), 0), after(x.rank(), 0);

@@ -1,14 +1,15 @@
 // Ops whose results come from attributes and sizes, not from elements.
 
-#include "frontend/onnx/Handlers.h"
+#include "frontend/onnx/RunTimeShapes.h"
 
 namespace rlx::importer {
 namespace {
 
 Value constant(Node &node) {
   Graph &graph = node.graph;
-  if (auto tensor = node.find<Tensor>("value"))
-    return graph.constant(*tensor);
+  for (const char *name : {"value", "sparse_value"})
+    if (auto tensor = node.find<Tensor>(name))
+      return graph.constant(*tensor);
   if (auto value = node.find<int64_t>("value_int"))
     return graph.constant(Tensor::from<int64_t>({}, {*value}));
   if (auto value = node.find<double>("value_float"))
@@ -18,7 +19,7 @@ Value constant(Node &node) {
     return graph.constant(Tensor::from({std::ssize(*values)}, *values));
   if (auto values = node.find<std::vector<float>>("value_floats"))
     return graph.constant(Tensor::from({std::ssize(*values)}, *values));
-  for (const char *name : {"sparse_value", "value_string", "value_strings"})
+  for (const char *name : {"value_string", "value_strings"})
     if (node.ignore(name))
       unsupported("attribute '{0}' is not supported", name);
   invalid("attribute 'value' is missing");
@@ -52,8 +53,7 @@ Value wholeRange(Node &node) {
   DimFacts &facts = node.folder.facts();
   bool ascends = facts.isNonNegative(delta);
   if (!ascends && !facts.isNonNegative(-delta))
-    unsupported("the sign of the step {0} is known only at run time",
-                delta.str());
+    return run_time::range(node);
   Dim distance = facts.larger(ascends ? limit - start : start - limit, 0);
   Value y = node.graph.arange(ceilDiv(distance, ascends ? delta : -delta));
   if (delta != 1)
@@ -74,8 +74,12 @@ Value range(Node &node) {
   DType dtype = node.input(0).dtype();
   if (node.folder.dims(node.input(2)) == Shape{0})
     invalid("the step is zero");
-  bool whole = !isFloat(dtype) || llvm::all_of(node.inputs(), isWhole);
-  return cast(whole ? wholeRange(node) : fractionalRange(node), dtype);
+  if (llvm::all_of(node.inputs(), isWhole))
+    return cast(wholeRange(node), dtype);
+  auto isFixed = [&](Value x) { return bool(node.folder.constant(x)); };
+  return cast(llvm::all_of(node.inputs(), isFixed) ? fractionalRange(node)
+                                                   : run_time::range(node),
+              dtype);
 }
 
 Value eyeLike(Node &node) {

@@ -3,6 +3,7 @@
 // up, and an op joins the kernel of its users if that repeats none of its work.
 // Views cost nothing, so each kernel gets its own copy of those that it reads.
 
+#include "dialect/Bodies.h"
 #include "dialect/Builder.h"
 #include "passes/ModelPass.h"
 #include "passes/target/Passes.h"
@@ -111,7 +112,9 @@ public:
       if (mlir::isa<CatOp, mlir::func::ReturnOp>(op))
         llvm::for_each(op.getOpOperands(),
                        [&](mlir::OpOperand &part) { claim(part); });
-      else if (mlir::isa<PoolOp, DepthwiseConvOp>(op) &&
+      else if (isControl(&op))
+        claimForControl(op);
+      else if (mlir::isa<PoolOp, DepthwiseConvOp, WinogradConvOp>(op) &&
                !keepsRows(op.getOperand(0)))
         copy(op.getOpOperand(0));
     }
@@ -136,8 +139,21 @@ private:
   /// has only one place.
   void claim(mlir::OpOperand &use) {
     mlir::Operation *op = use.get().getDefiningOp();
-    if (!op || isView(op) || isWeights(op) || !claimed.insert(op).second)
+    // The size of a cat may not be known before the last control op.
+    if (!op || isView(op) || isWeights(op) || isControl(op) ||
+        (lastControl && op->isBeforeInBlock(lastControl) &&
+         mlir::isa<CatOp>(use.getOwner())) ||
+        !claimed.insert(op).second)
       copy(use);
+  }
+
+  /// A control op reads dense tensors, as inputs and its own results are.
+  void claimForControl(mlir::Operation &op) {
+    for (mlir::OpOperand &use : op.getOpOperands())
+      if (mlir::Operation *source = use.get().getDefiningOp();
+          source && !isControl(source))
+        claim(use);
+    lastControl = &op;
   }
 
   void copy(mlir::OpOperand &use) {
@@ -151,6 +167,9 @@ private:
   bool canJoin(mlir::Operation *op, const Demand &demand) const {
     if (isView(op))
       return demand.views < maxOpsPerKernel;
+    // It reads its result back, so nothing may come between it and the store.
+    if (mlir::isa<ScatterOp>(op))
+      return false;
     if (demand.reads == Reads::Patches)
       return mlir::isa<Im2colOp>(op);
     if (demand.reads == Reads::Repeated ||
@@ -225,6 +244,7 @@ private:
   }
 
   mlir::Block &block;
+  mlir::Operation *lastControl = nullptr;
   std::deque<Group> groups;
   llvm::DenseMap<mlir::Operation *, Demand> demands;
   llvm::DenseSet<mlir::Operation *> roots, claimed;
@@ -233,7 +253,8 @@ private:
 struct Fuse : ModelPass<Fuse> {
   static constexpr auto name = "rlx-fuse";
   static constexpr auto description =
-      "Group ops into kernels. Only weights, guards and cats stay outside, and "
+      "Group ops into kernels. Only weights, guards, control ops and cats stay "
+      "outside, and "
       "each output or part of a cat is the result of its own kernel or cat";
 
   static void run(mlir::func::FuncOp function) {

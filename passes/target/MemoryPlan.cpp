@@ -5,7 +5,9 @@ namespace rlx {
 namespace {
 
 constexpr llvm::StringLiteral slotsAttrName = "rlx.slots";
-constexpr const char *spaceNames[] = {"input", "output", "slot", "weights"};
+constexpr llvm::StringLiteral buffersAttrName = "rlx.buffers";
+constexpr const char *spaceNames[] = {"input", "output", "slot", "weights",
+                                      "buffer"};
 
 std::string placeAttrName(mlir::OpResult result) {
   unsigned number = result.getResultNumber();
@@ -46,6 +48,8 @@ Place placeOf(mlir::Value value) {
       place.strides = strides.getValue();
     if (auto offset = fields.getAs<DimsAttr>("offset"))
       place.offset = product(offset.getValue());
+    if (auto whole = fields.getAs<DimsAttr>("opens"))
+      place.opens = whole.getValue();
     return place;
   }
   unplanned();
@@ -60,6 +64,8 @@ void setPlace(mlir::Value value, const Place &place) {
     fields.set("offset", DimsAttr::get(context, Shape{place.offset}));
   if (place.strides != Place::dense(place.space, 0, value).strides)
     fields.set("strides", DimsAttr::get(context, place.strides));
+  if (place.opens)
+    fields.set("opens", DimsAttr::get(context, *place.opens));
   auto result = mlir::cast<mlir::OpResult>(value);
   result.getOwner()->setAttr(placeAttrName(result),
                              fields.getDictionary(context));
@@ -81,6 +87,16 @@ void setSlots(mlir::func::FuncOp function, llvm::ArrayRef<Shape> slots) {
     list.push_back(DimsAttr::get(function.getContext(), sizes));
   function->setAttr(slotsAttrName,
                     mlir::ArrayAttr::get(function.getContext(), list));
+}
+
+int64_t bufferCountOf(mlir::func::FuncOp model) {
+  auto count = model->getAttrOfType<mlir::IntegerAttr>(buffersAttrName);
+  return count ? count.getInt() : 0;
+}
+
+void setBufferCount(mlir::func::FuncOp model, int64_t count) {
+  model->setAttr(buffersAttrName,
+                 mlir::Builder(model).getI64IntegerAttr(count));
 }
 
 } // namespace rlx

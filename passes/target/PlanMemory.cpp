@@ -2,6 +2,7 @@
 // fixed offsets: tensors that are never live together share a slot, and a run
 // sizes each slot for the largest of them.
 
+#include "dialect/Bodies.h"
 #include "ir/Fail.h"
 #include "passes/ModelPass.h"
 #include "passes/target/MemoryPlan.h"
@@ -55,14 +56,25 @@ private:
   std::vector<int64_t> unused;
 };
 
+/// What the functions of a model share.
+struct Totals {
+  int64_t weightBytes = 0;
+  int64_t buffers = scratchBuffer + 1;
+};
+
+bool touchesMemory(mlir::Operation &op) {
+  return mlir::isa<KernelOp, CatOp>(op) || isControl(&op);
+}
+
 class Planner {
 public:
-  explicit Planner(mlir::func::FuncOp function) : function(function) {}
+  Planner(mlir::func::FuncOp function, const DataSymbols &data, Totals &totals)
+      : function(function), data(data), totals(totals) {}
 
   void run() {
     findBuffers();
     for (mlir::Operation &op : function.front()) {
-      if (!mlir::isa<KernelOp, CatOp>(op))
+      if (!touchesMemory(op))
         continue;
       for (mlir::Value operand : op.getOperands())
         placeWeights(operand);
@@ -71,11 +83,8 @@ public:
       for (mlir::Value value :
            llvm::concat<mlir::Value>(op.getOperands(), op.getResults())) {
         auto found = buffers.find(value);
-        if (found != buffers.end() && found->second->lastUser == &op &&
-            found->second->place.space == Place::Space::Slot) {
-          slots.release(found->second->place.index);
-          found->second->lastUser = nullptr;
-        }
+        if (found != buffers.end() && found->second->lastUser == &op)
+          release(*found->second);
       }
     }
     setSlots(function, slots.sizes);
@@ -87,6 +96,7 @@ private:
     mlir::Value whole;
     Place place;
     mlir::Operation *lastUser;
+    bool isOpen = false;
   };
   static constexpr int64_t noSlotYet = -1;
 
@@ -96,11 +106,16 @@ private:
       if (mlir::isa<mlir::func::ReturnOp>(op))
         for (auto [index, output] : llvm::enumerate(op.getOperands()))
           claim(output, addBuffer(output, Place::Space::Output, index), 0);
-      if (!mlir::isa<KernelOp, CatOp>(op))
+      if (!touchesMemory(op))
         continue;
       for (mlir::Value result : op.getResults())
         if (!buffers.contains(result))
-          buffers[result] = addBuffer(result, Place::Space::Slot, noSlotYet);
+          buffers[result] =
+              addBuffer(result,
+                        isControl(&op) || data.affect(shapeOf(result))
+                            ? Place::Space::Buffer
+                            : Place::Space::Slot,
+                        noSlotYet);
       if (auto cat = mlir::dyn_cast<CatOp>(op)) {
         Buffer *buffer = buffers[cat];
         Dim offset = offsets.lookup(cat);
@@ -134,10 +149,36 @@ private:
   void place(mlir::Value value) {
     Buffer *buffer = buffers[value];
     if (buffer->place.index == noSlotYet)
-      buffer->place.index = slots.acquire(byteCount(buffer->whole));
+      buffer->place.index = acquire(*buffer);
     Place place = buffer->place;
+    Shape whole = shapeOf(buffer->whole);
+    bool isFoundLate =
+        data.affect(whole) ||
+        (place.space == Place::Space::Output && function.isPrivate());
+    if (isFoundLate && !std::exchange(buffer->isOpen, true))
+      place.opens = whole;
     place.offset = offsets.lookup(value);
     setPlace(value, place);
+  }
+
+  int64_t acquire(const Buffer &buffer) {
+    if (buffer.place.space == Place::Space::Slot)
+      return slots.acquire(byteCount(buffer.whole));
+    // A carried value alternates between two neighbours.
+    auto result = mlir::cast<mlir::OpResult>(buffer.whole);
+    auto loop = mlir::dyn_cast<LoopOp>(result.getOwner());
+    if (loop && result.getResultNumber() < loop.getCarried())
+      return std::exchange(totals.buffers, totals.buffers + 2);
+    return unusedBuffers.empty() ? totals.buffers++
+                                 : unusedBuffers.pop_back_val();
+  }
+
+  void release(Buffer &buffer) {
+    if (buffer.place.space == Place::Space::Slot)
+      slots.release(buffer.place.index);
+    if (buffer.place.space == Place::Space::Buffer)
+      unusedBuffers.push_back(buffer.place.index);
+    buffer.lastUser = nullptr;
   }
 
   /// In order of use, so that reading ahead finds the next kernel's weights.
@@ -145,26 +186,41 @@ private:
     mlir::Operation *op = value.getDefiningOp();
     if (!op || !isWeights(op) || !placedWeights.insert(op).second)
       return;
-    setPlace(value, Place::dense(Place::Space::Weights, weightBytes, value));
-    weightBytes += llvm::alignTo(byteCount(value).value(), bufferAlignment);
+    setPlace(value,
+             Place::dense(Place::Space::Weights, totals.weightBytes, value));
+    totals.weightBytes +=
+        llvm::alignTo(byteCount(value).value(), bufferAlignment);
   }
 
   mlir::func::FuncOp function;
+  const DataSymbols &data;
+  Totals &totals;
   std::deque<Buffer> storage;
   llvm::DenseMap<mlir::Value, Buffer *> buffers;
   llvm::DenseMap<mlir::Value, Dim> offsets;
   llvm::DenseSet<mlir::Operation *> placedWeights;
   Slots slots;
-  int64_t weightBytes = 0;
+  llvm::SmallVector<int64_t> unusedBuffers;
 };
 
 struct PlanMemory : ModelPass<PlanMemory> {
   static constexpr auto name = "rlx-plan-memory";
   static constexpr auto description =
       "After rlx-fuse, give each tensor its place: an output, a slot of the "
-      "arena, or an offset in the weights. Parts of a cat lie in its result";
+      "arena, a buffer that grows, or an offset in the weights. Parts of a cat "
+      "lie in its result";
 
-  static void run(mlir::func::FuncOp function) { Planner(function).run(); }
+  static void run(mlir::func::FuncOp model) {
+    if (model.isPrivate())
+      return;
+    DataSymbols data(model);
+    Totals totals;
+    std::vector<mlir::func::FuncOp> functions = functionsOf(model);
+    for (mlir::func::FuncOp function : functions)
+      Planner(function, data, totals).run();
+    if (!data.names.empty() || functions.size() > 1)
+      setBufferCount(model, totals.buffers);
+  }
 };
 
 } // namespace

@@ -1,17 +1,80 @@
+#include "dialect/Bodies.h"
 #include "dialect/Builder.h"
 #include "ir/DimTerms.h"
 #include "ir/Fail.h"
 #include "passes/ModelPass.h"
 #include "passes/target/Passes.h"
 
+#include "llvm/ADT/StringSet.h"
+
 namespace rlx {
 namespace {
 
+using mlir::func::FuncOp;
+
+bool mayStretch(const Dim &from, const Dim &to) {
+  return from != to && from != 1;
+}
+
+/// The symbols that no variant can be compiled for, as a failed bet on them
+/// would show only in the middle of a run.
+class LateSymbols {
+public:
+  explicit LateSymbols(FuncOp model) {
+    names.insert_range(DataSymbols(model).names);
+    for (FuncOp body : functionsOf(model))
+      for (ExpandOp op : body.getOps<ExpandOp>())
+        for (auto [from, to] : llvm::zip(shapeOf(op.getInput()), shapeOf(op)))
+          if (body != model && mayStretch(from, to)) {
+            names.insert_range(from.symbols());
+            names.insert_range(to.symbols());
+          }
+  }
+
+  bool affect(llvm::ArrayRef<Dim> sizes) const {
+    return !names.empty() && llvm::any_of(sizes, [&](const Dim &size) {
+      return llvm::any_of(size.symbols(), [&](const std::string &name) {
+        return names.contains(name);
+      });
+    });
+  }
+
+private:
+  llvm::StringSet<> names;
+};
+
+/// Reads element min(i, size - 1) of each axis that may or may not stretch.
+void stretchAtRunTime(ExpandOp op, const LateSymbols &late) {
+  Builder b(op);
+  Shape before = shapeOf(op.getInput()), after = shapeOf(op);
+  for (auto [axis, from, to] : llvm::enumerate(before, after)) {
+    if (!mayStretch(from, to) || !late.affect({from, to}))
+      continue;
+    Dim misfit = min(max(from - 1, 1 - from), max(from - to, to - from));
+    GuardOp::create(b.builder, b.location, Relation::Equal, Shape{misfit, 0},
+                    "the shapes do not broadcast", before, after);
+    mlir::Value indices =
+        b.apply(Function::Minimum,
+                {b.makeAs<ArangeOp>({DType::I64, {to}}),
+                 b.makeAs<DimsOp>({DType::I64, {1}}, Shape{from - 1})});
+    op.getInputMutable().set(
+        b.make<SelectOp>(op.getInput(), indices, static_cast<int64_t>(axis)));
+  }
+}
+
+/// Holds if a tensor of `shape` is small enough, and cannot itself overflow.
+Condition isAddressable(const Shape &shape) {
+  Dim room = maxBoundSize;
+  for (const Dim &size : shape)
+    room = room / max(size, 1);
+  return {Relation::AtLeast, room, 1, "the tensor is too large", shape, shape};
+}
+
 /// Bets that sizes which broadcast together are equal. The expands that made
 /// them meet become guards on that.
-Dim assumeNoBroadcast(const Dim &dim) {
-  return replaceAtoms(dim, [](const DimAtom &atom) -> std::optional<Dim> {
-    if (atom.kind != DimAtom::Broadcast)
+Dim assumeNoBroadcast(const Dim &dim, const LateSymbols &late) {
+  return replaceAtoms(dim, [&](const DimAtom &atom) -> std::optional<Dim> {
+    if (atom.kind != DimAtom::Broadcast || late.affect(atom.operands))
       return std::nullopt;
     // Any size that can exceed 1 would do; a short one makes for simple code.
     return *llvm::min_element(atom.operands, [](auto &a, auto &b) {
@@ -26,13 +89,17 @@ Dim assumeNoBroadcast(const Dim &dim) {
 struct Specialize : ModelPass<Specialize> {
   static constexpr auto name = "rlx-specialize";
   static constexpr auto description =
-      "Pin symbols and freeze unfed defaults. Afterwards no size is a "
+      "Pin symbols and freeze unfed defaults. Afterwards only a size that the "
+      "run decides is a "
       "broadcast, and guards state all that the ops assume of the symbols";
 
   Specialize() = default;
   Specialize(const Specialize &other) : ModelPass(other) {}
 
   void run(mlir::func::FuncOp function) {
+    // A body is specialized along with its model.
+    if (function.isPrivate())
+      return;
     freezeDefaults(function);
     std::map<std::string, Dim> values;
     for (llvm::StringRef pin : dims) {
@@ -52,10 +119,17 @@ struct Specialize : ModelPass<Specialize> {
             after.require(condition.substitute(values));
         });
       });
-    replaceDims(function, [&](const Dim &dim) {
-      return assumeNoBroadcast(dim.substitute(values));
-    });
-    addGuards(function);
+    for (FuncOp each : functionsOf(function))
+      replaceDims(each, [&](const Dim &dim) { return dim.substitute(values); });
+    LateSymbols late(function);
+    DataSymbols data(function);
+    for (FuncOp each : functionsOf(function)) {
+      replaceDims(each,
+                  [&](const Dim &dim) { return assumeNoBroadcast(dim, late); });
+      for (ExpandOp expand : each.getOps<ExpandOp>())
+        stretchAtRunTime(expand, late);
+      addGuards(each, data);
+    }
   }
 
   void freezeDefaults(mlir::func::FuncOp function) {
@@ -70,7 +144,7 @@ struct Specialize : ModelPass<Specialize> {
     }
   }
 
-  static void addGuards(mlir::func::FuncOp function) {
+  static void addGuards(FuncOp function, const DataSymbols &data) {
     mlir::MLIRContext *context = function.getContext();
     llvm::DenseSet<std::pair<int, mlir::Attribute>> known;
     for (GuardOp guard : function.getOps<GuardOp>())
@@ -78,6 +152,8 @@ struct Specialize : ModelPass<Specialize> {
     for (auto op : llvm::to_vector(function.getOps<ShapeRuleOp>()))
       blame(op.getLoc(), [&] {
         Conditions conditions;
+        if (Shape shape = shapeOf(op->getResult(0)); data.affect(shape))
+          conditions.require(isAddressable(shape));
         ResultTypes types = op.inferTypes(conditions);
         Builder b(op);
         for (const Condition &open : conditions.open()) {

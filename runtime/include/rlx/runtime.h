@@ -19,9 +19,11 @@ enum {
 };
 
 /// Does the tasks from `begin` up to `end`. `worker` is below the pool's thread
-/// count, and no two threads of one launch have the same.
+/// count, and no two threads of one launch have the same. `previousEnd` is the
+/// `end` of this worker's last call in the launch, or 0 in its first, and tells
+/// what its scratch memory still holds.
 typedef void (*rlx_kernel)(void *const *args, int64_t begin, int64_t end,
-                           int64_t worker);
+                           int64_t worker, int64_t previousEnd);
 
 typedef struct rlx_pool rlx_pool;
 
@@ -49,10 +51,15 @@ typedef struct rlx_arena {
 int rlx_arena_reserve(rlx_arena *arena, size_t size);
 void rlx_arena_release(rlx_arena *arena);
 
+/// Like rlx_arena_reserve, for sizes that creep up, and keeps the first `kept`
+/// bytes. Returns `data`, or NULL if there is no such memory.
+void *rlx_arena_grow(rlx_arena *arena, size_t size, size_t kept);
+
 /// What one run of a compiled model works on.
 typedef struct rlx_call {
-  /// The model's symbols, in order of their first use as an input's size.
-  const int64_t *symbols;
+  /// The model's symbols, in order of their first use as an input's size, then
+  /// room for those that depend on data.
+  int64_t *symbols;
   const void *const *inputs;
   void *const *outputs;
   const void *weights;
@@ -60,16 +67,34 @@ typedef struct rlx_call {
   /// rlx_launch and its pool, or a host's replacements for them.
   void (*launch)(rlx_pool *, rlx_kernel, void *const *, int64_t, int64_t);
   rlx_pool *pool;
+
+  // Only a model with control flow or sizes that depend on data uses the rest.
+
+  /// The count that the arena was sized for.
+  int64_t threads;
+  /// As many as the model asks for. They may be kept for the next run.
+  rlx_arena *buffers;
+  /// rlx_arena_grow, or a host's replacement for it.
+  void *(*grow)(rlx_arena *, size_t, size_t);
+  /// Gives the memory for an output whose size depends on data, which is never
+  /// NULL except to end the run. Its entry in `outputs` is not used.
+  void *(*allocate_output)(void *host, int64_t output, const int64_t *shape);
+  void *host;
 } rlx_call;
+
+/// A run's status if `grow` or `allocate_output` gave NULL.
+enum { RLX_NO_MEMORY = -1 };
 
 /// A model's first entry point. Returns the number of the first guard that
 /// fails, counted from 1. If none does it returns 0, and sets `sizes` to the
-/// bytes of arena that `threads` threads need, then each output's dimensions.
+/// bytes of arena that `threads` threads need, then each output's dimensions,
+/// with -1 for one that depends on data.
 typedef int64_t (*rlx_sizes_fn)(const int64_t *symbols, int64_t threads,
                                 int64_t *sizes);
 
-/// A model's second entry point, for symbols that passed the first.
-typedef void (*rlx_run_fn)(const rlx_call *call);
+/// A model's second entry point, for symbols that passed the first. Returns 0,
+/// RLX_NO_MEMORY, or the number of a guard that only the run could check.
+typedef int64_t (*rlx_run_fn)(const rlx_call *call);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,14 @@
+#ifndef RLX_FRONTEND_KNOWNELEMENTS_H
+#define RLX_FRONTEND_KNOWNELEMENTS_H
+
+#include "rlx/Graph.h"
+
+namespace rlx {
+
+/// Each element of a short i64 vector, where it is known before the run. Models
+/// join their shapes from parts, of which few depend on data.
+std::vector<std::optional<Dim>> knownElements(Value list);
+
+} // namespace rlx
+
+#endif // RLX_FRONTEND_KNOWNELEMENTS_H

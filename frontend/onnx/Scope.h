@@ -1,0 +1,84 @@
+// What the names of an ONNX graph stand for.
+
+#ifndef RLX_FRONTEND_ONNX_SCOPE_H
+#define RLX_FRONTEND_ONNX_SCOPE_H
+
+#include "frontend/Control.h"
+#include "ir/Fail.h"
+
+#include "llvm/ADT/StringMap.h"
+
+#include <functional>
+
+namespace rlx::importer {
+
+/// Sequences and optionals exist only at import. An optional that holds
+/// something is that thing.
+struct Item {
+  enum Kind : uint8_t {
+    Blocked, ///< It comes from something that is unsupported.
+    Absent,  ///< An input that is left out, or an empty optional.
+    Tensor,
+    List,  ///< A sequence of `elements`.
+    Stack, ///< A sequence of the slices along the first axis of `tensor`.
+    Tail,  ///< The `elements` that one trip appends to carried value `origin`.
+  };
+
+  Item(Kind kind = Blocked) : kind(kind) {}
+  Item(Value value) : kind(value ? Tensor : Blocked), tensor(value) {}
+  static Item list(Values elements) {
+    Item item(List);
+    item.elements = std::move(elements);
+    return item;
+  }
+  static Item stack(Value tensor) {
+    Item item(tensor);
+    item.kind = Stack;
+    return item;
+  }
+
+  Kind kind;
+  Value tensor;
+  Values elements;
+  size_t origin = 0;
+};
+
+using Items = std::vector<Item>;
+
+/// The names of one graph, which hide those of the graphs around it.
+class Scope {
+public:
+  struct Binding {
+    Item item;
+    /// For an initializer, which is read when it is first used.
+    std::function<rlx::Tensor()> read;
+  };
+
+  explicit Scope(Scope *outer = nullptr) : outer(outer) {}
+
+  void define(const std::string &name, Binding binding) {
+    if (!bindings.try_emplace(name, std::move(binding)).second)
+      invalid("the value '{0}' is defined twice", name);
+  }
+
+  bool defines(const std::string &name) const {
+    return bindings.contains(name);
+  }
+
+  Binding &operator[](const std::string &name) {
+    for (Scope *scope = this; scope; scope = scope->outer)
+      if (auto found = scope->bindings.find(name);
+          found != scope->bindings.end())
+        return found->second;
+    invalid("the value '{0}' is not defined by any input, initializer or node",
+            name);
+  }
+
+private:
+  Scope *outer;
+  llvm::StringMap<Binding> bindings;
+};
+
+} // namespace rlx::importer
+
+#endif // RLX_FRONTEND_ONNX_SCOPE_H

@@ -1,0 +1,239 @@
+#include "frontend/onnx/Walker.h"
+
+#include "frontend/onnx/ModelFile.h"
+#include "frontend/onnx/NodeOrder.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace rlx::importer {
+namespace {
+
+/// Of graphs and functions inside each other.
+constexpr int64_t maxDepth = 64;
+/// Functions that call others twice would otherwise take exponential time.
+constexpr int64_t maxNestedNodes = 1'000'000;
+constexpr int maxSearches = 256;
+
+/// Ends a node that needs a value whose problem has been noted already.
+struct IsBlocked {};
+
+const CallHandler *findCallHandler(const onnx::NodeProto &node) {
+  static const llvm::StringMap<CallHandler> handlers = [] {
+    llvm::StringMap<CallHandler> all;
+    for (auto family : {controlHandlers, sequenceHandlers})
+      for (const CallHandler &handler : family())
+        all.try_emplace(handler.op, handler);
+    return all;
+  }();
+  auto found = handlers.find(qualifiedOp(node));
+  return found == handlers.end() ? nullptr : &found->second;
+}
+
+void checkUnblocked(const Items &items) {
+  for (const Item &item : items)
+    if (item.kind == Item::Blocked)
+      throw IsBlocked();
+}
+
+} // namespace
+
+Value tensorOf(const Item &item) {
+  if (item.kind != Item::Tensor)
+    invalid("expected a tensor, found {0}",
+            item.kind == Item::Absent ? "nothing" : "a sequence");
+  return item.tensor;
+}
+
+const onnx::GraphProto &Call::body(const char *attribute) {
+  node.ignore(attribute);
+  for (const onnx::AttributeProto &given : proto.attribute())
+    if (given.name() == attribute && given.has_g())
+      return given.g();
+  invalid("expected a graph as attribute '{0}'", attribute);
+}
+
+Items Call::inlined(const onnx::GraphProto &graph, const Items &arguments) {
+  Items results = walker.importGraph(graph, arguments, &scope);
+  node.graph.setLocation(nodeName(proto));
+  return results;
+}
+
+Walker::Walker(const ModelFile &file, Graph &graph, ShapeFolder &folder)
+    : file(file), graph(graph), folder(folder), functions(file.model()) {
+  addOpsets(file.model().opset_import(), opsets);
+  // Opsets came with IR version 3.
+  if (opsets.empty() && file.model().ir_version() < 3)
+    opsets[""] = 1;
+  if (opsets.empty())
+    invalid("the model imports no opset; its file may be cut short");
+}
+
+void Walker::attempt(const std::string &place,
+                     llvm::function_ref<void()> action) {
+  try {
+    action();
+  } catch (const IsBlocked &) {
+    return;
+  } catch (const Error &error) {
+    std::string message = place + ": " + error.what();
+    if (error.kind() != Error::Kind::Unsupported)
+      throw Error(error.kind(), message);
+    problems.insert(message);
+  }
+}
+
+bool Walker::guess() {
+  if (guessesMade == guesses.size())
+    guesses.push_back(true);
+  return guesses[guessesMade++];
+}
+
+void Walker::search(llvm::function_ref<void()> build) {
+  llvm::SaveAndRestore outerGuesses(guesses, {});
+  llvm::SaveAndRestore outerCount(guessesMade);
+  Checkpoint start(graph);
+  size_t knownProblems = problems.size();
+  std::exception_ptr firstFailure;
+  for (int searches = 1;; ++searches) {
+    try {
+      guessesMade = 0;
+      return build();
+    } catch (const Error &error) {
+      if (error.kind() != Error::Kind::Invalid)
+        throw;
+      firstFailure = firstFailure ? firstFailure : std::current_exception();
+    }
+    while (problems.size() > knownProblems)
+      problems.pop_back();
+    while (!guesses.empty() && !guesses.back())
+      guesses.pop_back();
+    if (guesses.empty() || searches == maxSearches)
+      std::rethrow_exception(firstFailure);
+    guesses.back() = false;
+    start.restore();
+  }
+}
+
+void Walker::defineInitializers(const onnx::GraphProto &body,
+                                Scope &scope) const {
+  for (const onnx::TensorProto &tensor : body.initializer())
+    scope.define(tensor.name(), {.read = [&] { return file.read(tensor); }});
+  for (const onnx::SparseTensorProto &tensor : body.sparse_initializer())
+    scope.define(tensor.values().name(),
+                 {.read = [&] { return file.read(tensor); }});
+}
+
+Item Walker::lookUp(const std::string &name, Scope &scope) {
+  Scope::Binding &binding = scope[name];
+  if (binding.read) {
+    binding.item = lastingConstant(graph, binding.read());
+    binding.read = nullptr;
+  }
+  return binding.item;
+}
+
+Items Walker::importGraph(const onnx::GraphProto &body, const Items &arguments,
+                          Scope *outer) {
+  llvm::SaveAndRestore nested(depth, depth + 1);
+  nestedNodes += body.node_size() + 1;
+  if (depth > maxDepth || nestedNodes > maxNestedNodes) {
+    // So that the calls around this one end at once too.
+    nestedNodes = maxNestedNodes;
+    unsupported("graphs and functions nest more than {0} deep, or expand to "
+                "more than {1} nodes",
+                maxDepth, maxNestedNodes);
+  }
+  Scope scope(outer);
+  defineInitializers(body, scope);
+  std::vector<std::string> names;
+  for (const onnx::ValueInfoProto &input : body.input())
+    if (!scope.defines(input.name()))
+      names.push_back(input.name());
+  if (names.size() != arguments.size())
+    invalid("the graph '{0}' takes {1} input(s), but gets {2}", body.name(),
+            names.size(), arguments.size());
+  for (auto [name, argument] : llvm::zip(names, arguments))
+    scope.define(name, {argument});
+  importNodes(body, scope);
+  Items results;
+  for (const onnx::ValueInfoProto &output : body.output())
+    results.push_back(lookUp(output.name(), scope));
+  checkUnblocked(results);
+  return results;
+}
+
+void Walker::importNodes(const onnx::GraphProto &body, Scope &scope) {
+  for (const onnx::NodeProto *node : sortNodes(body)) {
+    auto found = opsets.find(domainName(node->domain()));
+    if (found == opsets.end())
+      invalid("node '{0}' ({1}): the model imports no opset for its domain",
+              nodeName(*node), qualifiedOp(*node));
+    int64_t opset = found->second;
+    Items results;
+    attempt(llvm::formatv("node '{0}' ({1}, opset {2})", nodeName(*node),
+                          qualifiedOp(*node), opset),
+            [&] { results = importNode(*node, opset, scope); });
+    results.resize(node->output_size());
+    for (auto [name, item] : llvm::zip(node->output(), results))
+      if (!name.empty())
+        scope.define(name, {item});
+  }
+}
+
+Items Walker::callFunction(const onnx::FunctionProto &function,
+                           const onnx::NodeProto &proto, Items inputs) {
+  if (std::ssize(inputs) > function.input_size() ||
+      proto.output_size() > function.output_size())
+    invalid("the function has only {0} input(s) and {1} output(s)",
+            function.input_size(), function.output_size());
+  inputs.resize(function.input_size(), Item::Absent);
+  llvm::SaveAndRestore outerOpsets(opsets);
+  addOpsets(function.opset_import(), opsets);
+  return importGraph(expandCall(function, proto), inputs, nullptr);
+}
+
+Items Walker::importNode(const onnx::NodeProto &proto, int64_t opset,
+                         Scope &scope) {
+  graph.setLocation(nodeName(proto));
+  Items inputs;
+  Values operands;
+  for (const std::string &name : proto.input()) {
+    Item &item =
+        inputs.emplace_back(name.empty() ? Item::Absent : lookUp(name, scope));
+    operands.push_back(item.kind == Item::Tensor ? item.tensor : Value());
+  }
+  const Handler *handler = findHandler(proto);
+  const CallHandler *callHandler = findCallHandler(proto);
+  if (!handler && !callHandler) {
+    if (const onnx::FunctionProto *function = functions.find(proto))
+      return callFunction(*function, proto, inputs);
+    unsupported("this op is not supported");
+  }
+  if (opset > newestOpset)
+    unsupported("opsets after {0} are not supported", newestOpset);
+  checkUnblocked(inputs);
+  if (qualifiedOp(proto) == "Identity" && inputs.size() == 1 && !operands[0] &&
+      !proto.input(0).empty())
+    return inputs;
+
+  Node node(proto, opset, operands, file, graph, folder);
+  Items results;
+  if (callHandler) {
+    Call call{node, proto, inputs, *this, scope};
+    results = callHandler->import(call);
+  } else {
+    for (const Item &input : inputs)
+      if (input.kind != Item::Absent)
+        tensorOf(input);
+    for (Value result : handler->import(node))
+      results.emplace_back(result ? folder.fold(result, operands) : result);
+  }
+  node.checkAllRead();
+  results.resize(node.outputCount());
+  for (auto [index, result] : llvm::enumerate(results))
+    if (result.kind == Item::Blocked && node.wants(index))
+      invalid("the op has no output {0}", index);
+  return results;
+}
+
+} // namespace rlx::importer

@@ -1,0 +1,84 @@
+// Imports the nodes of a graph, and of the graphs and functions that they call.
+
+#ifndef RLX_FRONTEND_ONNX_WALKER_H
+#define RLX_FRONTEND_ONNX_WALKER_H
+
+#include "frontend/onnx/Handlers.h"
+#include "frontend/onnx/LocalFunctions.h"
+#include "frontend/onnx/Scope.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace rlx::importer {
+
+class Walker;
+
+/// A node that takes graphs, or values other than tensors.
+struct Call {
+  Node &node;
+  const onnx::NodeProto &proto;
+  Items inputs;
+  Walker &walker;
+  Scope &scope;
+
+  const onnx::GraphProto &body(const char *attribute);
+  /// Builds `graph` in place.
+  Items inlined(const onnx::GraphProto &graph, const Items &arguments);
+};
+
+struct CallHandler {
+  const char *op;
+  Items (*import)(Call &);
+};
+
+std::vector<CallHandler> controlHandlers();
+std::vector<CallHandler> sequenceHandlers();
+const Handler *findHandler(const onnx::NodeProto &node);
+
+/// Throws unless the item is a tensor.
+Value tensorOf(const Item &item);
+/// A sequence as one tensor, with a new first axis.
+Value stackOf(const Item &sequence);
+
+class Walker {
+public:
+  Walker(const ModelFile &file, Graph &graph, ShapeFolder &folder);
+
+  void defineInitializers(const onnx::GraphProto &body, Scope &scope) const;
+  void importNodes(const onnx::GraphProto &body, Scope &scope);
+  /// The outputs of `body`, none of which is blocked.
+  Items importGraph(const onnx::GraphProto &body, const Items &arguments,
+                    Scope *outer);
+  Item lookUp(const std::string &name, Scope &scope);
+
+  /// Runs `action`, and puts `place` before its errors. What is unsupported is
+  /// noted and not thrown, so that the user learns all of it at once.
+  void attempt(const std::string &place, llvm::function_ref<void()> action);
+
+  /// Runs `build`, which makes a whole body. While the result is invalid, it is
+  /// taken back and built again with other answers from `guess`.
+  void search(llvm::function_ref<void()> build);
+  /// True at first.
+  bool guess();
+
+  llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>>
+      problems;
+
+private:
+  Items importNode(const onnx::NodeProto &proto, int64_t opset, Scope &scope);
+  Items callFunction(const onnx::FunctionProto &function,
+                     const onnx::NodeProto &proto, Items inputs);
+
+  const ModelFile &file;
+  Graph &graph;
+  ShapeFolder &folder;
+  LocalFunctions functions;
+  Opsets opsets;
+  std::vector<bool> guesses;
+  size_t guessesMade = 0;
+  int64_t depth = 0, nestedNodes = 0;
+};
+
+} // namespace rlx::importer
+
+#endif // RLX_FRONTEND_ONNX_WALKER_H

@@ -6,8 +6,10 @@
 namespace rlx {
 
 /// softmax(query * transpose(key) * scale + bias) * value. The operands have
-/// one rank, and their leading axes of size 1 stretch. `bias` may be null.
-Value attention(Value query, Value key, Value value, Value bias, double scale);
+/// one rank, and their leading axes of size 1 stretch. `bias` may be null. With
+/// `zeroNan`, a row that the bias hides altogether gives zeros.
+Value attention(Value query, Value key, Value value, Value bias, double scale,
+                bool zeroNan = false);
 
 } // namespace rlx
 

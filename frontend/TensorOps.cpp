@@ -130,10 +130,10 @@ Value rlx::matmul(Value a, Value b) {
 }
 
 Value rlx::attention(Value query, Value key, Value value, Value bias,
-                     double scale) {
+                     double scale, bool zeroNan) {
   return append<AttentionOp>(query, beside(query, key), beside(query, value),
                              bias ? beside(query, bias) : mlir::Value(),
-                             Scalar(scale), false);
+                             Scalar(scale), zeroNan);
 }
 
 Value rlx::conv(Value x, Value weights, Value bias, const Window &window,

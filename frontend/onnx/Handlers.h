@@ -3,20 +3,13 @@
 #ifndef RLX_FRONTEND_ONNX_HANDLERS_H
 #define RLX_FRONTEND_ONNX_HANDLERS_H
 
+#include "frontend/compose/Formulas.h"
 #include "frontend/onnx/Node.h"
-
-#include <cmath>
 
 namespace rlx::importer {
 
 /// The newest opset of the default domain that the handlers know.
 constexpr int64_t newestOpset = 27;
-
-/// A node's outputs. One that the node does not want may be null or left off.
-struct Results : std::vector<Value> {
-  using vector::vector;
-  Results(Value only) : vector{only} {}
-};
 
 struct Handler {
   const char *op;
@@ -25,64 +18,35 @@ struct Handler {
 
 // One table for each family of ops.
 std::vector<Handler> activationHandlers();
+std::vector<Handler> attentionHandlers();
+std::vector<Handler> castHandlers();
+std::vector<Handler> einsumHandlers();
 std::vector<Handler> elementwiseHandlers();
 std::vector<Handler> indexingHandlers();
 std::vector<Handler> layerHandlers();
+std::vector<Handler> lossHandlers();
+std::vector<Handler> microsoftHandlers();
+std::vector<Handler> nGramHandlers();
 std::vector<Handler> normHandlers();
+std::vector<Handler> poolHandlers();
+std::vector<Handler> quantizationHandlers();
+std::vector<Handler> randomHandlers();
+std::vector<Handler> recurrentHandlers();
 std::vector<Handler> reductionHandlers();
+std::vector<Handler> resizeHandlers();
+std::vector<Handler> runningHandlers();
+std::vector<Handler> samplingHandlers();
+std::vector<Handler> scatterHandlers();
+std::vector<Handler> selectionHandlers();
 std::vector<Handler> shapeHandlers();
+std::vector<Handler> signalHandlers();
 std::vector<Handler> sourceHandlers();
+std::vector<Handler> transposedWindowHandlers();
 
 // What several families use.
 
-inline Value exp(Value x) { return apply(Function::Exp, x); }
-inline Value log(Value x) { return apply(Function::Log, x); }
-inline Value abs(Value x) { return apply(Function::Abs, x); }
-inline Value sqrt(Value x) { return apply(Function::Sqrt, x); }
-inline Value tanh(Value x) { return apply(Function::Tanh, x); }
-inline Value pow(Value x, Operand y) { return apply(Function::Pow, x, y); }
-inline Value equal(Value a, Operand b) { return apply(Function::Equal, a, b); }
-
-/// Floats narrower than f32 lose too much in sums and in long formulas.
-inline Value widen(Value x) {
-  return isFloat(x.dtype()) && bitWidth(x.dtype()) < 32 ? cast(x, DType::F32)
-                                                        : x;
-}
-
-/// For an integer in a formula that only floats have.
-inline Value asFloat(Value x) {
-  return isFloat(x.dtype()) ? widen(x) : cast(x, DType::F64);
-}
-
-/// The factor need not be a value of x's type.
-inline Value scaled(Value x, double factor) {
-  if (factor == 1)
-    return x;
-  return isFloat(x.dtype()) ? x * factor : cast(asFloat(x) * factor, x.dtype());
-}
-
-/// Merges the axes from `axis` on into one.
-inline Value mergeFrom(Value x, int64_t axis) {
-  return reshape(x, join({subShape(x.shape(), 0, axis),
-                          {product(subShape(x.shape(), axis, x.rank()))}}));
-}
-
-/// Removes `axes`, which are normalized and have size 1.
-inline Value dropAxes(Value x, const Ints &axes) {
-  Shape shape;
-  for (int64_t axis = 0; axis < x.rank(); ++axis)
-    if (!llvm::is_contained(axes, axis))
-      shape.push_back(x.dim(axis));
-  return reshape(x, shape);
-}
-
-/// The axes after N and C.
-inline Ints spatialAxes(Value x) {
-  if (x.rank() < 2)
-    invalid("expected an input of shape [N, C, ...], found {0}",
-            str(x.shape()));
-  return axisRange(2, x.rank());
-}
+/// A convolution with the node's attributes; `bias` may be null.
+Value convolve(Node &node, Value x, Value weights, Value bias);
 
 } // namespace rlx::importer
 

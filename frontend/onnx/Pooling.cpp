@@ -1,6 +1,7 @@
 // Pools, and the way back from a max pool.
 
 #include "frontend/Serial.h"
+#include "frontend/compose/Compositions.h"
 #include "frontend/onnx/Sizes.h"
 #include "frontend/onnx/Windows.h"
 
@@ -14,31 +15,6 @@ Window poolWindow(Node &node) {
 /// With automatic padding, the spec's sizes are the same in both modes.
 bool ceilMode(Node &node) {
   return node.flag("ceil_mode") && readAutoPad(node) == "NOTSET";
-}
-
-/// Where in its plane of `x` each of the `maxima` first occurs.
-Value findMaxima(Node &node, Value x, Value maxima, const Window &window) {
-  int64_t rank = x.rank() - 2;
-  Value patches = x, position, inside;
-  Shape spread{x.dim(0), x.dim(1)};
-  Ints tapAxes;
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    Dim size = x.dim(axis + 2), windows = maxima.dim(axis + 2);
-    Value index =
-        tapPositions(node, window, axis, windows, window.kernel[axis]);
-    patches = select(patches, 2 * axis + 2, index);
-    index = alignAt(index, 2 * axis, 2 * rank);
-    Value fits = isWithin(node, index, size);
-    inside = inside ? apply(Function::And, inside, fits) : fits;
-    position = position ? position * node.operand(size) + index : index;
-    spread = join({spread, {windows, 1}});
-    tapAxes.push_back(2 * axis + 3);
-  }
-  Value found = equal(patches, reshape(maxima, spread));
-  if (isFloat(x.dtype()))
-    found = apply(Function::Or, found, apply(Function::IsNan, patches));
-  position = where(apply(Function::And, found, inside), position, INT64_MAX);
-  return dropAxes(reduce(position, ReduceKind::Min, tapAxes), tapAxes);
 }
 
 Value toColumnMajor(Node &node, Value position, const Shape &shape) {

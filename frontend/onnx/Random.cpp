@@ -1,12 +1,10 @@
-// Random numbers. Each is a hash of the node's seed and its own position, so it
-// depends on neither the threads nor earlier runs.
+// Ops that draw random numbers.
 
 #include "frontend/Serial.h"
+#include "frontend/compose/Compositions.h"
 #include "frontend/onnx/Handlers.h"
 
 #include "llvm/Support/xxhash.h"
-
-#include <numbers>
 
 namespace rlx::importer {
 namespace {
@@ -17,34 +15,13 @@ uint64_t seedOf(Node &node) {
   return seed ? std::bit_cast<uint64_t>(*seed) : llvm::xxh3_64bits(node.name());
 }
 
-/// Numbers in [0, 1) from SplitMix64, in f64 if `type` is, and else in f32.
-Value uniform(Node &node, const TensorType &type, uint64_t seed) {
-  auto shifted = [](Value z, int bits) {
-    return apply(Function::RightShift, z, bits);
-  };
-  auto mix = [&](Value z, int bits) {
-    return apply(Function::Xor, z, shifted(z, bits));
-  };
-  Value z = cast(node.graph.arange(product(type.shape)), DType::U64) + 1;
-  z = z * 0x9e3779b97f4a7c15U + seed;
-  z = mix(z, 30) * 0xbf58476d1ce4e5b9U;
-  z = mix(z, 27) * 0x94d049bb133111ebU;
-  bool isDouble = type.dtype == DType::F64;
-  int bits = isDouble ? 53 : 24;
-  z = cast(shifted(mix(z, 31), 64 - bits), isDouble ? DType::F64 : DType::F32);
-  return reshape(z * std::ldexp(1, -bits), type.shape);
-}
-
 Value randomUniform(Node &node, const TensorType &type) {
   double low = node.attr("low", 0.0), high = node.attr("high", 1.0);
   return uniform(node, type, seedOf(node)) * (high - low) + low;
 }
 
-/// The Box-Muller transform.
 Value randomNormal(Node &node, const TensorType &type) {
-  Value radius = sqrt(log(1 - uniform(node, type, seedOf(node))) * -2);
-  Value angle = uniform(node, type, ~seedOf(node)) * (2 * std::numbers::pi);
-  return radius * apply(Function::Cos, angle) * node.attr("scale", 1.0) +
+  return normal(node, type, seedOf(node)) * node.attr("scale", 1.0) +
          node.attr("mean", 0.0);
 }
 

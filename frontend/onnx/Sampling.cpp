@@ -1,6 +1,7 @@
 // Ops that read an image at points that are data themselves.
 
-#include "frontend/onnx/Interpolation.h"
+#include "frontend/compose/Interpolation.h"
+#include "frontend/onnx/Sizes.h"
 #include "frontend/onnx/Windows.h"
 
 namespace rlx::importer {
@@ -8,102 +9,13 @@ namespace {
 
 using enum DType;
 
-/// For each point, one neighbour along an axis. A null weight stands for 1.
-struct Tap {
-  Value index, weight;
-};
-using Taps = std::vector<Tap>;
-
-Taps linearTaps(Value x) {
-  Value low = floor(x), index = cast(low, I64);
-  return {{index, 1 - (x - low)}, {index + 1, x - low}};
-}
-
-Taps cubicTaps(Value x) {
-  Value low = floor(x);
-  Taps taps;
-  for (int offset : {-1, 0, 1, 2})
-    taps.push_back(
-        {cast(low, I64) + offset, cubicWeight(x - low - offset, -0.75)});
-  return taps;
-}
-
-/// Reads `pixels`, which are [axes..., C], at each combination of one tap from
-/// each axis, and folds the weighted pixels into [points..., C]. A pixel
-/// outside is zero.
-Value sample(Node &node, Value pixels, const std::vector<Taps> &axes,
-             Function fold = Function::Add) {
-  constexpr size_t maxCorners = 4096;
-  Taps corners{{valueOf(node, 0), {}}};
-  // A corner that is outside on one axis keeps the index -1.
-  for (auto [size, taps] : llvm::zip(pixels.shape(), axes)) {
-    if (corners.size() * taps.size() > maxCorners)
-      unsupported("a point has more than {0} neighbours", maxCorners);
-    for (const Tap &corner : std::exchange(corners, {}))
-      for (const Tap &tap : taps) {
-        Value fits = apply(Function::And, corner.index >= 0,
-                           isWithin(node, tap.index, size));
-        Value index = corner.index * node.operand(size) + tap.index;
-        Value weight = corner.weight ? corner.weight : tap.weight;
-        if (corner.weight && tap.weight)
-          weight = corner.weight * tap.weight;
-        corners.push_back({where(fits, index, -1), weight});
-      }
-  }
-  Dim count = product(subShape(pixels.shape(), 0, pixels.rank() - 1));
-  Value rows = reshape(pixels, {count, pixels.dim(-1)}), result;
-  for (auto [index, weight] : corners) {
-    Value term = select(rows, 0, where(index < 0, node.operand(count), index));
-    if (weight)
-      term = term *
-             reshape(cast(weight, rows.dtype()), join({weight.shape(), {1}}));
-    result = result ? apply(fold, result, term) : term;
-  }
-  return result;
-}
-
-/// Mirrors an index at the centres of the end pixels, or at their outer edges.
-Value reflect(Node &node, Value index, const Dim &size, bool atCenters) {
-  Dim period = atCenters ? 2 * size - 2 : 2 * size;
-  index = apply(Function::Rem, index, node.operand(max(period, 1)));
-  return apply(Function::Minimum, index,
-               node.operand(atCenters ? period : period - 1) - index);
-}
-
 Value gridSample(Node &node) {
-  Value x = node.input(0), grid = widen(inputOfRank(node, 1, x.rank()));
-  int64_t rank = std::ssize(spatialAxes(x));
-  if (grid.dim(-1).isConstant() && grid.dim(-1) != rank)
-    invalid("expected {0} coordinates for each point of the grid, found {1}",
-            rank, grid.type().str());
+  Value x = node.input(0), grid = inputOfRank(node, 1, x.rank());
   std::string mode = node.choice(
       "mode", {"linear", "nearest", "cubic", "bilinear", "bicubic"});
   std::string padding =
       node.choice("padding_mode", {"zeros", "border", "reflection"});
-  bool alignCorners = node.flag("align_corners");
-
-  std::vector<Taps> axes{{{countUp(node, grid.dim(0), rank), {}}}};
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    Dim size = x.dim(axis + 2);
-    Value length = valueOf(node, size, grid.dtype());
-    Value point = at(grid, -1, rank - 1 - axis) + 1;
-    point = alignCorners ? point / 2 * (length - 1) : (point * length - 1) / 2;
-    // Farther out nothing changes, and an infinity would make the weights NaN.
-    if (padding != "reflection")
-      point = clamp(point, -3, length + 2);
-    Taps taps = mode == "nearest"
-                    ? Taps{{cast(apply(Function::Round, point), I64), {}}}
-                : mode.ends_with("cubic") ? cubicTaps(point)
-                                          : linearTaps(point);
-    for (Tap &tap : taps)
-      if (padding == "border")
-        tap.index = clamp(tap.index, 0, node.operand(size - 1));
-      else if (padding == "reflection")
-        tap.index = reflect(node, tap.index, size, alignCorners);
-    axes.push_back(taps);
-  }
-  Value pixels = moveAxis(mode == "nearest" ? x : asFloat(x), 1, -1);
-  return cast(moveAxis(sample(node, pixels, axes), -1, 1), x.dtype());
+  return sampleGrid(node, x, grid, mode, padding, node.flag("align_corners"));
 }
 
 Value affineGrid(Node &node) {

@@ -1,18 +1,13 @@
-// The ways between sizes and values, for ops that compute one from the other.
+// A node's inputs and attributes, checked against the sizes that they must
+// have.
 
 #ifndef RLX_FRONTEND_ONNX_SIZES_H
 #define RLX_FRONTEND_ONNX_SIZES_H
 
+#include "frontend/compose/Sizes.h"
 #include "frontend/onnx/Handlers.h"
 
-#include "llvm/ADT/Sequence.h"
-
 namespace rlx::importer {
-
-/// The size that a single number truncates to.
-inline Dim sizeFrom(Value number) {
-  return bindSizes(cast(number, DType::I64)).front();
-}
 
 /// The sizes in an input, which must have `count` of them.
 inline Shape inputSizes(Node &node, size_t index, int64_t count) {
@@ -20,37 +15,6 @@ inline Shape inputSizes(Node &node, size_t index, int64_t count) {
     invalid("expected {0} element(s) in input {1}, found {2}", count, index,
             node.input(index).type().str());
   return bindSizes(node.input(index));
-}
-
-/// A size as a value of rank 0.
-inline Value valueOf(Node &node, const Dim &size, DType dtype = DType::I64) {
-  return cast(reshape(node.graph.dims({size}), {}), dtype);
-}
-
-/// 0, 1, ..., size - 1, followed by `trailing` axes of size 1.
-inline Value countUp(Node &node, const Dim &size, int64_t trailing = 0,
-                     DType dtype = DType::I64) {
-  return cast(alignAt(node.graph.arange(size), 0, trailing + 1), dtype);
-}
-
-/// The slice at `index` of an axis, without that axis.
-inline Value at(Value x, int64_t axis, const Dim &index) {
-  return dropAxes(slice(x, axis, index, 1), {normalizeAxis(axis, x.rank())});
-}
-
-/// Moves one axis, and keeps the order of the others.
-inline Value moveAxis(Value x, int64_t from, int64_t to) {
-  from = normalizeAxis(from, x.rank());
-  Ints axes = axisRange(0, x.rank());
-  axes.erase(axes.begin() + from);
-  axes.insert(axes.begin() + normalizeAxis(to, x.rank()), from);
-  return permute(x, axes);
-}
-
-/// Whether 0 <= index < size.
-inline Value isWithin(Node &node, Value index, const Dim &size) {
-  return apply(Function::And, index >= 0,
-               index < node.operand(size, index.dtype()));
 }
 
 inline Value inputOfRank(Node &node, size_t index, int64_t rank) {

@@ -47,11 +47,4 @@ Ints readKernel(Node &node, Value weights) {
   return staticSizes(subShape(weights.shape(), 2, weights.rank()));
 }
 
-Value tapPositions(Node &node, const Window &window, int64_t axis,
-                   const Dim &windows, const Dim &taps) {
-  Value starts = countUp(node, windows, 1) * window.strides[axis] -
-                 node.operand(window.padBefore[axis]);
-  return starts + countUp(node, taps) * window.dilations[axis];
-}
-
 } // namespace rlx::importer

@@ -16,10 +16,6 @@ Window readWindow(Node &node, Value x, const Ints &kernel);
 /// The value of `kernel_shape`, or else the kernel of the weights.
 Ints readKernel(Node &node, Value weights);
 
-/// Where each tap of each window lies on one axis, as [windows, taps].
-Value tapPositions(Node &node, const Window &window, int64_t axis,
-                   const Dim &windows, const Dim &taps);
-
 } // namespace rlx::importer
 
 #endif // RLX_FRONTEND_ONNX_WINDOWS_H

@@ -1,9 +1,11 @@
 // The filters that resizing and sampling share.
 
-#ifndef RLX_FRONTEND_ONNX_INTERPOLATION_H
-#define RLX_FRONTEND_ONNX_INTERPOLATION_H
+#ifndef RLX_FRONTEND_COMPOSE_INTERPOLATION_H
+#define RLX_FRONTEND_COMPOSE_INTERPOLATION_H
 
-#include "frontend/onnx/Sizes.h"
+#include "frontend/compose/Compositions.h"
+
+#include <numbers>
 
 namespace rlx::importer {
 
@@ -20,6 +22,14 @@ inline Value cubicWeight(Value distance, double a) {
                where(d < 2, (d - 1) * (d - 2) * (d - 2) * a, 0));
 }
 
+/// The same for the Lanczos filter with three lobes.
+inline Value lanczosWeight(Value distance) {
+  Value angle = distance * std::numbers::pi;
+  Value lobes = apply(Function::Sin, angle) * apply(Function::Sin, angle / 3);
+  return where(equal(distance, 0), 1,
+               where(abs(distance) < 3, 3 * lobes / (angle * angle), 0));
+}
+
 } // namespace rlx::importer
 
-#endif // RLX_FRONTEND_ONNX_INTERPOLATION_H
+#endif // RLX_FRONTEND_COMPOSE_INTERPOLATION_H

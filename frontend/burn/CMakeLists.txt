@@ -1,0 +1,3 @@
+rlx_library(rlx_burn
+  SOURCES BaseOps.cpp Importer.cpp ModuleOps.cpp NumericOps.cpp
+  USES rlx_compose)

@@ -6,6 +6,7 @@
 #include "rlx/Evaluate.h"
 #include "rlx/Executable.h"
 #include "rlx/Graph.h"
+#include "rlx/Interop.h"
 #include "rlx/ModelFile.h"
 #include "rlx/TensorFile.h"
 #include "rlx/Transforms.h"

@@ -5,6 +5,8 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <list>
+
 namespace fs = std::filesystem;
 
 namespace rlx {
@@ -22,36 +24,58 @@ std::error_code writeAndClose(int descriptor,
   return error ? error : closing;
 }
 
-// llvm::writeToOutput would install signal handlers in the caller's process,
-// rename over devices, and abort on a full disk.
-std::error_code tryWrite(const fs::path &path,
-                         llvm::ArrayRef<llvm::StringRef> parts) {
-  std::error_code error;
-  int descriptor = -1;
-  if (fs::exists(path, error) && !fs::is_regular_file(path, error)) {
-    error = llvm::sys::fs::openFileForWrite(path.string(), descriptor);
-    return error ? error : writeAndClose(descriptor, parts);
+/// New contents, in a temporary file until `commit`. llvm::writeToOutput would
+/// install signal handlers in the caller's process, rename over devices, and
+/// abort on a full disk.
+class StagedFile {
+public:
+  explicit StagedFile(fs::path path) : path(std::move(path)) {}
+  StagedFile(const StagedFile &) = delete;
+  ~StagedFile() {
+    if (std::error_code ignored; !temporary.empty())
+      fs::remove(temporary, ignored);
   }
 
-  // A symbolic link stays one; the file behind it is replaced.
-  fs::path target = fs::weakly_canonical(path, error);
-  if (error)
-    return error;
-  // Not createUniqueFile, which takes each % of the folder for a placeholder.
-  llvm::SmallString<32> name;
-  llvm::sys::fs::createUniquePath(".rlx-%%%%%%%%%%%%", name, false);
-  fs::path temporary = target.parent_path() / name.c_str();
-  error = llvm::sys::fs::openFileForWrite(temporary.string(), descriptor,
-                                          llvm::sys::fs::CD_CreateNew);
-  if (error)
-    return error;
-  error = writeAndClose(descriptor, parts);
-  if (!error)
-    fs::rename(temporary, target, error);
-  if (std::error_code ignored; error)
-    fs::remove(temporary, ignored);
-  return error;
-}
+  void write(llvm::ArrayRef<llvm::StringRef> parts) {
+    check(writeAndClose(open(), parts));
+  }
+
+  void commit() {
+    std::error_code error;
+    if (!temporary.empty())
+      fs::rename(temporary, target, error);
+    check(error);
+    temporary.clear();
+  }
+
+private:
+  int open() {
+    std::error_code error;
+    int descriptor = -1;
+    if (fs::exists(path, error) && !fs::is_regular_file(path, error)) {
+      check(llvm::sys::fs::openFileForWrite(path.string(), descriptor));
+      return descriptor;
+    }
+    // A symbolic link stays one; the file behind it is replaced.
+    target = fs::weakly_canonical(path, error);
+    check(error);
+    // Not createUniqueFile, which takes each % of the folder for a placeholder.
+    llvm::SmallString<32> name;
+    llvm::sys::fs::createUniquePath(".rlx-%%%%%%%%%%%%", name, false);
+    fs::path fresh = target.parent_path() / name.c_str();
+    check(llvm::sys::fs::openFileForWrite(fresh.string(), descriptor,
+                                          llvm::sys::fs::CD_CreateNew));
+    temporary = fresh;
+    return descriptor;
+  }
+
+  void check(std::error_code error) const {
+    if (error)
+      invalid("cannot write '{0}': {1}", path.string(), error.message());
+  }
+
+  fs::path path, target, temporary;
+};
 
 } // namespace
 
@@ -65,8 +89,15 @@ std::unique_ptr<llvm::MemoryBuffer> readFile(const fs::path &path) {
 }
 
 void writeFile(const fs::path &path, llvm::ArrayRef<llvm::StringRef> parts) {
-  if (std::error_code error = tryWrite(path, parts))
-    invalid("cannot write '{0}': {1}", path.string(), error.message());
+  writeFiles({{path, parts}});
+}
+
+void writeFiles(std::initializer_list<FileContents> files) {
+  std::list<StagedFile> staged;
+  for (const FileContents &file : files)
+    staged.emplace_back(file.path).write(file.parts);
+  for (StagedFile &file : staged)
+    file.commit();
 }
 
 std::string extensionOf(const fs::path &path) {

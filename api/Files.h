@@ -18,6 +18,15 @@ std::unique_ptr<llvm::MemoryBuffer> readFile(const std::filesystem::path &path);
 void writeFile(const std::filesystem::path &path,
                llvm::ArrayRef<llvm::StringRef> parts);
 
+struct FileContents {
+  std::filesystem::path path;
+  llvm::ArrayRef<llvm::StringRef> parts;
+};
+
+/// The same for files that belong together: none is replaced until all are
+/// written.
+void writeFiles(std::initializer_list<FileContents> files);
+
 /// In lower case, with the dot.
 std::string extensionOf(const std::filesystem::path &path);
 

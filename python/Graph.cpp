@@ -4,6 +4,7 @@
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -55,25 +56,37 @@ void bindGraph(nb::module_ &module) {
   bindPort(module);
   using Self = const SharedGraph &;
   using Path = const std::filesystem::path &;
+  using Weights = const std::optional<std::filesystem::path> &;
+  using Outputs = const std::vector<uint64_t> &;
   nb::class_<SharedGraph>(module, "Graph")
       // This overload comes first, as bytes would also pass for a path.
       .def_static(
           "load",
-          [](const nb::bytes &model) {
+          [](const nb::bytes &model, Weights weights, Outputs outputs) {
             std::string_view bytes(model.c_str(), model.size());
             nb::gil_scoped_release release;
-            return SharedGraph(loadGraphFromBytes(bytes));
+            return SharedGraph(loadGraphFromBytes(
+                bytes, "<bytes>", {weights.value_or(""), outputs}));
           },
-          "source"_a)
+          "source"_a, nb::kw_only(), "weights"_a = nb::none(),
+          "outputs"_a = nb::tuple())
       .def_static(
-          "load", [](Path path) { return SharedGraph(loadGraph(path)); },
-          "source"_a, nb::call_guard<nb::gil_scoped_release>())
+          "load",
+          [](Path path, Weights weights, Outputs outputs) {
+            return SharedGraph(
+                loadGraph(path, {weights.value_or(""), outputs}));
+          },
+          "source"_a, nb::kw_only(), "weights"_a = nb::none(),
+          "outputs"_a = nb::tuple(), nb::call_guard<nb::gil_scoped_release>())
       .def(
           "save",
-          [](Self self, Path path) {
-            self.with([&](const Graph &graph) { saveGraph(graph, path); });
+          [](Self self, Path path, bool withWeights) {
+            self.with([&](const Graph &graph) {
+              saveGraph(graph, path, {withWeights});
+            });
           },
-          "path"_a)
+          "path"_a, nb::kw_only(), "with_weights"_a = true)
+      .def("hash", [](Self self) { return self.with(hashGraph); })
       .def("__str__",
            [](Self self) { return toStr(self.with(std::mem_fn(&Graph::str))); })
       .def_prop_ro(

@@ -1,18 +1,22 @@
 """Compares rlx with ONNX Runtime on the exported models: one compile, then each listed size.
 
 An error is the largest difference in an output, as a share of that output's largest value.
-A decoder must also choose the same tokens. The exit status is 1 if any check fails.
+A decoder must also choose the same tokens, and a voice detector follow the same speech.
+The exit status is 1 if any check fails.
 """
 
 import argparse
 import sys
 from collections.abc import Iterator
 
+import numpy as np
 import onnxruntime
 
 import model_zoo
 import rlx
+import round_trip
 import runners
+import silero
 from model_zoo import Model
 
 DECODED_TOKENS = 50
@@ -38,12 +42,36 @@ def check(model: Model, args: argparse.Namespace) -> Iterator[tuple[bool, str, s
         yield found == wanted, "greedy decoding", f"{same} of {DECODED_TOKENS} tokens agree"
 
 
+def check_saved(model: Model, args: argparse.Namespace) -> Iterator[tuple[bool, str, str]]:
+    """The same for a trip through the saved forms, which must change no bit of an output."""
+    graph = rlx.Graph.load(model.path(args.models))
+    sessions = [
+        runners.open_session(rlx, source, args.threads, optimize=args.level > 0)
+        for source in (graph, round_trip.through_all_forms(graph))
+    ]
+    for sizes in model.sizes:
+        feed = model.inputs(sizes)
+        before, after = ([y.tobytes() for y in session.run(None, feed)] for session in sessions)
+        yield before == after, model_zoo.describe(sizes), graph.hash()[:16]
+    if model.detects_voice:
+        audio = np.load(model.speech_path(args.models))
+        heard, right = (silero.listen(session, audio) for session in (ours, theirs))
+        error = model_zoo.relative_error([heard], [right])
+        detail = f"{error:.1e}; speech in {np.sum(heard > 0.5)} of {heard.size} chunks"
+        yield error <= model.tolerance, "a spoken sentence", detail
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     model_zoo.add_names_argument(parser)
     runners.add_models_argument(parser)
     parser.add_argument("-O", dest="level", type=int, choices=(0, 2), default=2, help="rlx's level")
     parser.add_argument("--threads", type=int, default=0, help="(default: one for each CPU)")
+    parser.add_argument(
+        "--round-trip",
+        action="store_true",
+        help="compare with rlx itself after .rlx, .json, .mlir and .rlx again",
+    )
     args = parser.parse_args()
     models = model_zoo.select(args.names)
     runners.require_models(parser, models, args.models)
@@ -56,11 +84,11 @@ def main() -> None:
 
     for model in models:
         try:
-            for result in check(model, args):
+            for result in (check_saved if args.round_trip else check)(model, args):
                 report(*result)
-        except rlx.Error as failure:
+        except (rlx.Error, ValueError) as failure:
             report(False, "", str(failure))
-    print(f"{sum(passed)} of {len(passed)} checks match ONNX Runtime")
+    print(f"{sum(passed)} of {len(passed)} checks pass")
     sys.exit(0 if all(passed) else 1)
 
 

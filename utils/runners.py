@@ -41,7 +41,11 @@ def require_models(parser: argparse.ArgumentParser, models: Sequence[Model], fol
 
 
 def open_session(
-    runtime: ModuleType, path: Path, threads: int, pins: Sizes | None = None, optimize: bool = True
+    runtime: ModuleType,
+    path: object,
+    threads: int,
+    pins: Sizes | None = None,
+    optimize: bool = True,
 ) -> Session:
     """A CPU session of rlx or onnxruntime, which is otherwise left at its defaults."""
     options = runtime.SessionOptions()

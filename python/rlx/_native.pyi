@@ -1,5 +1,5 @@
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, final
 
 import numpy as np
@@ -33,11 +33,23 @@ class Graph:
     """A model in the rlx dialect. It never changes; `str` gives its IR text."""
 
     @staticmethod
-    def load(source: str | os.PathLike[str] | bytes) -> Graph:
-        """Reads ONNX or IR text, from a file or from bytes."""
+    def load(
+        source: str | os.PathLike[str] | bytes,
+        *,
+        weights: str | os.PathLike[str] | None = None,
+        outputs: Sequence[int] = (),
+    ) -> Graph:
+        """Reads ONNX, a saved form or Burn's operations, from a file or from bytes.
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes IR text."""
+        `weights` is the safetensors file of a JSON model, if it is not the one beside it.
+        `outputs` are the ids of the tensors that a Burn stream is to give.
+        """
+
+    def save(self, path: str | os.PathLike[str], *, with_weights: bool = True) -> None:
+        """Writes .rlx, .json with its .safetensors, or else IR text."""
+
+    def hash(self) -> str:
+        """The structural hash, as `rlx hash` prints it."""
 
     @property
     def inputs(self) -> list[Port]: ...
@@ -55,7 +67,7 @@ class Graph:
         """A copy, with values in place of these symbols."""
 
 class Session:
-    def __init__(self, graph: Graph, level: int, threads: int) -> None: ...
+    def __init__(self, graph: Graph, level: int, threads: int, winograd: bool) -> None: ...
     def run(
         self,
         output_names: Iterable[str] | None,

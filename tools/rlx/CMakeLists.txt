@@ -1,6 +1,7 @@
 add_executable(rlx
   Bench.cpp
   Convert.cpp
+  Hash.cpp
   Inputs.cpp
   Inspect.cpp
   Main.cpp

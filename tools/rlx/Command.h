@@ -27,6 +27,7 @@ std::unique_ptr<Command> makeBench();
 std::unique_ptr<Command> makeProfile();
 std::unique_ptr<Command> makeInspect();
 std::unique_ptr<Command> makeConvert();
+std::unique_ptr<Command> makeHash();
 
 } // namespace rlx::cli
 

@@ -6,18 +6,20 @@ namespace {
 class Convert : public Command {
 public:
   Convert()
-      : Command("convert", "Print a model as IR text, optimized only if asked",
+      : Command("convert",
+                "Save as .mlir, .rlx or .json, optimized only if asked",
                 "  rlx convert model.onnx | rlx-opt --rlx-optimize\n"
-                "  rlx convert model.onnx -O2 --dim batch=1 -o model.mlir\n") {}
+                "  rlx convert model.onnx -O2 --dim batch=1 -o model.rlx\n") {}
 
   void execute() override {
     Graph graph = pins.apply(model.load());
     if (optimization.anyGiven())
       optimize(graph, optimization.options());
+    SaveOptions options{.withWeights = !noWeights};
     if (output == "-")
-      llvm::outs() << graph.str();
+      llvm::outs() << saveGraphToText(graph, options);
     else
-      saveGraph(graph, output.getValue());
+      saveGraph(graph, output.getValue(), options);
   }
 
 private:
@@ -27,6 +29,9 @@ private:
   cl::opt<std::string> output{"o", cl::value_desc("FILE"), cl::init("-"),
                               cl::desc("Write here instead of standard output"),
                               cl::sub(*this)};
+  cl::opt<bool> noWeights{"no-weights",
+                          cl::desc("Leave large weights out of IR text"),
+                          cl::sub(*this)};
 };
 
 } // namespace

@@ -21,8 +21,8 @@ bool dispatch(int argc, char **argv) {
       entry.second->setHiddenFlag(cl::ReallyHidden);
   cl::SetVersionPrinter(printVersion);
 
-  std::array commands{makeRun(), makeBench(), makeProfile(), makeInspect(),
-                      makeConvert()};
+  std::array commands{makeRun(),     makeBench(),   makeProfile(),
+                      makeInspect(), makeConvert(), makeHash()};
   llvm::StringRef word = argc > 1 ? argv[1] : "";
   Command *chosen = nullptr;
   std::string examples = "\nEXAMPLES:\n";

@@ -61,19 +61,33 @@ std::map<std::string, T> parseAssignments(const cl::list<std::string> &option,
 
 } // namespace
 
+LoadFlags::LoadFlags(Command &command)
+    : weights("weights", cl::value_desc("FILE"),
+              cl::desc("The safetensors file of a .json model"),
+              cl::sub(command)),
+      outputs("burn-output", cl::value_desc("ID"), cl::CommaSeparated,
+              cl::desc("A tensor that a Burn stream is to give"),
+              cl::sub(command)) {}
+
+LoadOptions LoadFlags::options() const {
+  return {weights.getValue(), {outputs.begin(), outputs.end()}};
+}
+
+Graph LoadFlags::load(const std::string &path) const {
+  return path == "-" ? loadGraphFromBytes(readStdin()->getBuffer(), stdinName,
+                                          options())
+                     : loadGraph(path, options());
+}
+
+ModelSummary LoadFlags::summarize(const std::string &path) const {
+  return path == "-" ? summarizeModelFromBytes(readStdin()->getBuffer(),
+                                               stdinName, options())
+                     : summarizeModel(path, options());
+}
+
 ModelArgument::ModelArgument(Command &command)
-    : path(cl::Positional, cl::Required, cl::desc("MODEL"), cl::sub(command)) {}
-
-Graph ModelArgument::load() const {
-  return path == "-" ? loadGraphFromBytes(readStdin()->getBuffer(), stdinName)
-                     : loadGraph(path.getValue());
-}
-
-ModelSummary ModelArgument::summarize() const {
-  return path == "-"
-             ? summarizeModelFromBytes(readStdin()->getBuffer(), stdinName)
-             : summarizeModel(path.getValue());
-}
+    : path(cl::Positional, cl::Required, cl::desc("MODEL"), cl::sub(command)),
+      flags(command) {}
 
 PinFlags::PinFlags(Command &command)
     : dims("dim", cl::value_desc("NAME=N"),
@@ -128,13 +142,17 @@ CompileFlags::CompileFlags(Command &command)
           cl::sub(command)),
       threads("threads", cl::value_desc("N"),
               cl::desc("Threads to run on (default: one for each CPU)"),
-              cl::sub(command)) {}
+              cl::sub(command)),
+      noWinograd("no-winograd",
+                 cl::desc("Compute every conv directly, and more slowly"),
+                 cl::sub(command)) {}
 
 CompileOptions CompileFlags::options() const {
   OptimizeOptions optimize = optimization.options();
   return {.level = optimize.level,
           .foldConstants = optimize.foldConstants,
           .eliminateDeadCode = optimize.eliminateDeadCode,
+          .winograd = !noWinograd,
           .cpu = cpu,
           .threads = threads};
 }

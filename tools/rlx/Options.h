@@ -8,15 +8,31 @@
 
 namespace rlx::cli {
 
+/// --weights and --burn-output, and the models that are read with them.
+class LoadFlags {
+public:
+  explicit LoadFlags(Command &command);
+  /// `path` is - for standard input.
+  Graph load(const std::string &path) const;
+  ModelSummary summarize(const std::string &path) const;
+
+private:
+  LoadOptions options() const;
+
+  cl::opt<std::string> weights;
+  cl::list<uint64_t> outputs;
+};
+
 /// MODEL: a path, or - for standard input.
 class ModelArgument {
 public:
   explicit ModelArgument(Command &command);
-  Graph load() const;
-  ModelSummary summarize() const;
+  Graph load() const { return flags.load(path); }
+  ModelSummary summarize() const { return flags.summarize(path); }
 
 private:
   cl::opt<std::string> path;
+  LoadFlags flags;
 };
 
 /// --dim and --shape.
@@ -52,7 +68,7 @@ private:
   Switch fold, dce;
 };
 
-/// The flags above, --cpu and --threads.
+/// The flags above, --cpu, --threads and --no-winograd.
 class CompileFlags {
 public:
   explicit CompileFlags(Command &command);
@@ -63,6 +79,7 @@ public:
 private:
   cl::opt<std::string> cpu;
   cl::opt<unsigned> threads;
+  cl::opt<bool> noWinograd;
 };
 
 } // namespace rlx::cli

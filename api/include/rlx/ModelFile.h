@@ -1,5 +1,6 @@
-// Models are ONNX or IR text. The extensions .onnx and .mlir, in any letter
-// case, say which; under any other name the content does.
+// Models are ONNX, IR text, rlx's bytecode, or JSON: rlx's own or Burn's. The
+// extensions .onnx, .mlir, .rlx and .json, in any letter case, say which; under
+// any other name the content does.
 
 #ifndef RLX_MODELFILE_H
 #define RLX_MODELFILE_H
@@ -10,16 +11,42 @@
 
 namespace rlx {
 
-/// ONNX's external data is looked for beside the file.
-Graph loadGraph(const std::filesystem::path &path);
+struct LoadOptions {
+  /// The safetensors file of a JSON model. By default it is the model's path
+  /// with the extension .safetensors, which a Burn stream may do without.
+  std::filesystem::path weights;
+  /// The ids of the tensors that a Burn stream is to give.
+  std::vector<uint64_t> outputs;
+};
+
+/// ONNX's external data is looked for beside the file. The weights of .rlx and
+/// .json are mapped, so their files must not be overwritten in place.
+Graph loadGraph(const std::filesystem::path &path,
+                const LoadOptions &options = {});
 
 /// `name` stands for the file's name. The graph keeps no pointer into `bytes`,
 /// which cannot refer to external data.
 Graph loadGraphFromBytes(std::string_view bytes,
-                         const std::string &name = "<bytes>");
+                         const std::string &name = "<bytes>",
+                         const LoadOptions &options = {});
 
-/// Writes IR text. The file is replaced whole or not at all.
-void saveGraph(const Graph &graph, const std::filesystem::path &path);
+struct SaveOptions {
+  /// If not set, IR text names the large weights but leaves their data out.
+  bool withWeights = true;
+};
+
+/// Writes .rlx, .json with its .safetensors, or under any other extension IR
+/// text. Equal graphs give equal bytes. Files are replaced whole or not at all.
+void saveGraph(const Graph &graph, const std::filesystem::path &path,
+               const SaveOptions &options = {});
+
+/// The IR text that `saveGraph` writes.
+std::string saveGraphToText(const Graph &graph,
+                            const SaveOptions &options = {});
+
+/// 64 hexadecimal digits that follow from the ops, attributes, weights and
+/// ports, and from neither metadata, locations nor internal names.
+std::string hashGraph(const Graph &graph);
 
 struct ModelSummary {
   std::vector<Port> inputs, outputs;
@@ -30,9 +57,11 @@ struct ModelSummary {
 };
 
 /// These take a valid model even if rlx does not support all of it.
-ModelSummary summarizeModel(const std::filesystem::path &path);
+ModelSummary summarizeModel(const std::filesystem::path &path,
+                            const LoadOptions &options = {});
 ModelSummary summarizeModelFromBytes(std::string_view bytes,
-                                     const std::string &name = "<bytes>");
+                                     const std::string &name = "<bytes>",
+                                     const LoadOptions &options = {});
 
 } // namespace rlx
 

@@ -1,0 +1,150 @@
+// A .rlx file is plain MLIR bytecode. Its producer string holds the version and
+// a checksum of all that follows, apart from the section with the weights.
+
+#include "dialect/Model.h"
+#include "dialect/Weights.h"
+#include "dialect/saved/Canonical.h"
+#include "dialect/saved/Forms.h"
+#include "dialect/saved/Version.h"
+#include "ir/Fail.h"
+
+#include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/Bytecode/Encoding.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/xxhash.h"
+
+using llvm::StringRef;
+
+namespace rlx {
+namespace {
+
+/// The last of MLIR's encodings that stores an op's attributes by name, so that
+/// an op can gain one and still read old files.
+constexpr int64_t encoding = mlir::bytecode::kNativePropertiesEncoding - 1;
+constexpr size_t producerOffset = bytecodeMagic.size() + 1, checksumDigits = 16;
+
+StringRef take(StringRef &bytes, uint64_t count) {
+  if (count > bytes.size())
+    invalid("the file is cut short or damaged: a section lacks {0} bytes",
+            count - bytes.size());
+  StringRef taken = bytes.take_front(count);
+  bytes = bytes.drop_front(count);
+  return taken;
+}
+
+/// The trailing zeros of the first byte count the bytes that follow it.
+uint64_t takeNumber(StringRef &bytes) {
+  uint8_t first = take(bytes, 1)[0];
+  int extra = std::countr_zero(first);
+  uint64_t rest = 0;
+  std::memcpy(&rest, take(bytes, extra).data(), extra);
+  return extra == 8 ? rest : rest << (7 - extra) | first >> (extra + 1);
+}
+
+/// Of `file` from `start`, where its sections begin.
+std::string checksumOf(StringRef file, size_t start) {
+  std::string covered = file.take_front(producerOffset).str();
+  for (StringRef rest = file.substr(start); !rest.empty();) {
+    const char *section = rest.data();
+    uint8_t tag = take(rest, 1)[0];
+    uint64_t size = takeNumber(rest);
+    if (tag & 0x80) {
+      uint64_t alignment = std::max<uint64_t>(takeNumber(rest), 1);
+      uint64_t past = (file.size() - rest.size()) % alignment;
+      take(rest, past ? alignment - past : 0);
+    }
+    StringRef data = take(rest, size);
+    bool isWeights = (tag & 0x7f) == mlir::bytecode::Section::kResource;
+    covered.append(section, isWeights ? data.begin() : data.end());
+  }
+  return llvm::utohexstr(llvm::xxh3_64bits(covered), /*LowerCase=*/true,
+                         checksumDigits);
+}
+
+/// Bytecode has no lines, so messages name an op by its position.
+void numberOps(mlir::ModuleOp module) {
+  size_t count = 0;
+  module.walk([&](mlir::Operation *op) {
+    op->setLoc(mlir::NameLoc::get(mlir::StringAttr::get(
+        op->getContext(),
+        op->getName().stripDialect() + "_" + llvm::Twine(count++))));
+  });
+}
+
+/// The checksum leaves out the sizes of the weights too.
+void checkWeights(mlir::ModuleOp module) {
+  std::vector<mlir::ElementsAttr> resources;
+  mlir::AttrTypeWalker walker;
+  walker.addWalk([&](mlir::DenseResourceElementsAttr resource) {
+    if (isTensorType(resource.getType()))
+      resources.push_back(resource);
+  });
+  module.walk(
+      [&](mlir::Operation *op) { walker.walk(op->getAttrDictionary()); });
+  llvm::for_each(resources, toTensor);
+}
+
+} // namespace
+
+bool isSavedBytecode(StringRef file) {
+  return file.starts_with(bytecodeMagic) &&
+         file.substr(producerOffset).starts_with("rlx ");
+}
+
+std::string toBytecode(const Canonical &model) {
+  std::string producer = llvm::formatv("rlx {0} {1}", formatVersion,
+                                       std::string(checksumDigits, '0'));
+  mlir::BytecodeWriterConfig config(producer);
+  config.setDesiredBytecodeVersion(encoding);
+  std::string file;
+  llvm::raw_string_ostream stream(file);
+  if (failed(mlir::writeBytecodeToFile(model.module(), stream, config)))
+    internalError("the graph could not be written as bytecode");
+  size_t end = producerOffset + producer.size();
+  return std::move(file.replace(end - checksumDigits, checksumDigits,
+                                checksumOf(file, end + 1)));
+}
+
+std::unique_ptr<llvm::MemoryBuffer>
+checkedBytecode(std::unique_ptr<llvm::MemoryBuffer> file) {
+  StringRef bytes = file->getBuffer(), rest = bytes.substr(producerOffset);
+  uint64_t version = 0;
+  if (!bytes.starts_with(bytecodeMagic))
+    invalid("the file does not start as a .rlx file does");
+  if (!rest.consume_front("rlx ") || rest.consumeInteger(10, version))
+    invalid("the file has no rlx version and checksum: it is damaged, or is "
+            "bytecode that rlx did not save");
+  checkVersion(version);
+  StringRef stated = take(rest, checksumDigits + 2);
+  if (stated != " " + checksumOf(bytes, bytes.size() - rest.size()) + '\0')
+    invalid("the checksum does not match: the file is cut short or damaged");
+  llvm::Align alignment(weightAlignment);
+  if (llvm::isAddrAligned(alignment, bytes.data()))
+    return file;
+  auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+      bytes.size(), file->getBufferIdentifier(), alignment);
+  if (!copy)
+    throw std::bad_alloc();
+  llvm::copy(bytes, copy->getBufferStart());
+  return copy;
+}
+
+OwnedModule fromBytecode(mlir::MLIRContext &context,
+                         std::unique_ptr<llvm::MemoryBuffer> file) {
+  auto sources = std::make_shared<llvm::SourceMgr>();
+  sources->AddNewSourceBuffer(checkedBytecode(std::move(file)), llvm::SMLoc());
+  OwnedModule module;
+  throwOnFailure(context, Error::Kind::Invalid, [&] {
+    module = mlir::parseSourceFile<mlir::ModuleOp>(
+        sources, mlir::ParserConfig(&context, /*verifyAfterParse=*/false));
+    return mlir::success(static_cast<bool>(module));
+  });
+  numberOps(*module);
+  checkLoaded(*module);
+  checkWeights(*module);
+  return module;
+}
+
+} // namespace rlx

@@ -1,0 +1,104 @@
+#include "dialect/Model.h"
+#include "dialect/saved/Canonical.h"
+#include "dialect/saved/Forms.h"
+#include "dialect/saved/Version.h"
+#include "ir/Fail.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/SourceMgr.h"
+
+namespace rlx {
+namespace {
+
+constexpr llvm::StringLiteral versionComment = "// rlx format ";
+
+/// MLIR's parser recurses on each bracket, and on each operator of an affine
+/// expression, which no model holds.
+void checkNesting(llvm::StringRef text, llvm::StringRef name) {
+  constexpr size_t maxDepth = 200;
+  constexpr llvm::StringLiteral openers = "([{<", closers = ")]}>";
+  auto refuse = [&](size_t at, const std::string &why) {
+    llvm::StringRef before = text.take_front(at);
+    invalid("{0}:{1}:{2}: {3}", name, before.count('\n') + 1,
+            at - before.rfind('\n'), why);
+  };
+  std::string awaited;
+  for (size_t i = 0; i < text.size(); ++i) {
+    llvm::StringRef rest = text.drop_front(i);
+    if (text[i] == '"') {
+      for (++i; i < text.size() && text[i] != '"'; ++i)
+        i += text[i] == '\\';
+    } else if (rest.starts_with("//")) {
+      i += std::min(rest.find_first_of("\r\n"), rest.size());
+    } else if (rest.starts_with("->")) {
+      ++i;
+    } else if (rest.starts_with("affine_map") ||
+               rest.starts_with("affine_set")) {
+      refuse(i, "a model holds no affine maps or sets");
+    } else if (openers.contains(text[i])) {
+      awaited.push_back(closers[openers.find(text[i])]);
+      if (awaited.size() > maxDepth)
+        refuse(i, llvm::formatv("brackets nest more than {0} deep", maxDepth));
+    } else if (awaited.ends_with(text[i])) {
+      awaited.pop_back();
+    }
+  }
+}
+
+/// Text that states no version is of the current one.
+uint64_t versionOf(llvm::StringRef text, llvm::StringRef name) {
+  uint64_t version = formatVersion;
+  try {
+    if (text.consume_front(versionComment) && !text.consumeInteger(10, version))
+      checkVersion(version);
+  } catch (const Error &error) {
+    throw Error(error.kind(), name.str() + ": " + error.what());
+  }
+  return version;
+}
+
+} // namespace
+
+std::string toText(const Canonical &model) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  stream << versionComment << formatVersion << "\n";
+  model.module().print(stream);
+  return text;
+}
+
+OwnedModule fromText(mlir::MLIRContext &context, llvm::StringRef text,
+                     llvm::StringRef name) {
+  text.consume_front("\xEF\xBB\xBF");
+  uint64_t version = versionOf(text, name);
+  checkNesting(text, name);
+  llvm::SourceMgr sources;
+  // The lexer needs the zero that ends a copy.
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name),
+                             llvm::SMLoc());
+  OwnedModule module;
+  throwOnFailure(context, Error::Kind::Invalid, [&] {
+    module = mlir::parseSourceFile<mlir::ModuleOp>(
+        sources, mlir::ParserConfig(&context, /*verifyAfterParse=*/false));
+    return mlir::success(static_cast<bool>(module));
+  });
+  upgrade(*module, version);
+  checkLoaded(*module);
+  return module;
+}
+
+mlir::Attribute attributeFromText(mlir::MLIRContext &context,
+                                  llvm::StringRef text) {
+  checkNesting(text, "text");
+  std::string message = "there is more after its end";
+  mlir::ScopedDiagnosticHandler handler(
+      &context, [&](mlir::Diagnostic &found) { message = found.str(); });
+  size_t length = 0;
+  mlir::Attribute attribute = mlir::parseAttribute(text, &context, {}, &length);
+  if (!attribute || length != text.size())
+    invalid("cannot read {0}: {1}", text.take_front(200), message);
+  return attribute;
+}
+
+} // namespace rlx

@@ -14,6 +14,7 @@ rlx_library(rlx_passes
     RecognizeSoftmax.cpp
     Rewriting.cpp
     Simplify.cpp
+    Strassen.cpp
   USES rlx_dialect rlx_evaluator)
 rlx_uses_mlir(rlx_passes)
 add_subdirectory(target)

@@ -50,6 +50,8 @@ void addPortablePasses(mlir::OpPassManager &manager,
   addIf(rewrite, createRecognizeAttention);
   // Passes through a norm only once that is one op.
   addIf(rewrite, createHoistSlices);
+  // Last, as it hides a matmul from the others. Its weights are 7/4 the size.
+  addIf(optimizations.level >= 3 && fold, createStrassen);
   // Merges the views that those passes leave.
   addIf(rewrite, createSimplify);
 }
@@ -59,7 +61,8 @@ void registerPortablePasses() {
        {createFoldConstants, createEliminateDeadCode,
         createEliminateCommonSubexpressions, createSimplify,
         createFoldBatchNorm, createHoistSlices, createRecognizeAttention,
-        createRecognizeGelu, createRecognizeNorms, createRecognizeSoftmax})
+        createRecognizeGelu, createRecognizeNorms, createRecognizeSoftmax,
+        createStrassen})
     mlir::registerPass(create);
   mlir::PassPipelineRegistration<PipelineOptions>(
       "rlx-optimize", "The portable passes of a level",

@@ -62,5 +62,12 @@ RLX_PROPERTY(MatmulBetweenViews, 12) {
   expect(project(reshape(y, x.shape())) + x);
 }
 
+RLX_PROPERTY(Strassen, 1) {
+  options.level = 3;
+  Value x = input({DType::F32, {2, 65, 386}});
+  expect(
+      epilogue(matmul(x, graph.constant(tensor({DType::F32, {386, 390}}))), 2));
+}
+
 } // namespace
 } // namespace rlx::test

@@ -1,0 +1,107 @@
+#include "dialect/Builder.h"
+#include "passes/Constants.h"
+#include "passes/ModelPass.h"
+#include "passes/Passes.h"
+#include "passes/Rewriting.h"
+
+namespace rlx {
+namespace {
+
+/// Below these, the extra sums and the larger weights cost more than is saved.
+constexpr int64_t minRows = 128, minSide = 384;
+
+/// The signs of the quarters 11, 12, 21 and 22 of a matrix in a sum of them.
+using Signs = std::array<int, 4>;
+
+/// Each of the seven products: its two factors, and where it goes.
+constexpr struct Product {
+  Signs lhs, rhs, result;
+} products[] = {{{1, 0, 0, 1}, {1, 0, 0, 1}, {1, 0, 0, 1}},
+                {{0, 0, 1, 1}, {1, 0, 0, 0}, {0, 0, 1, -1}},
+                {{1, 0, 0, 0}, {0, 1, 0, -1}, {0, 1, 0, 1}},
+                {{0, 0, 0, 1}, {-1, 0, 1, 0}, {1, 0, 1, 0}},
+                {{1, 1, 0, 0}, {0, 0, 0, 1}, {-1, 1, 0, 0}},
+                {{1, 0, -1, 0}, {-1, -1, 0, 0}, {0, 0, 0, 1}},
+                {{0, 1, 0, -1}, {0, 0, 1, 1}, {1, 0, 0, 0}}};
+
+Tensor sumOfQuarters(const Tensor &matrix, const Signs &signs) {
+  int64_t rows = matrix.shape().end()[-2] / 2,
+          columns = matrix.shape().back() / 2;
+  Tensor sum(DType::F32, {rows, columns});
+  auto in = matrix.values<const float>();
+  auto out = sum.values<float>();
+  for (int64_t quarter = 0; quarter < 4; ++quarter)
+    for (int64_t i = 0; signs[quarter] != 0 && i < rows; ++i) {
+      int64_t first = ((quarter / 2 * rows + i) * 2 + quarter % 2) * columns;
+      for (int64_t j = 0; j < columns; ++j)
+        out[i * columns + j] += float(signs[quarter]) * in[first + j];
+    }
+  return sum;
+}
+
+/// The first term of every sum here has a plus sign.
+void addTerm(Builder &b, mlir::Value &sum, int sign, mlir::Value term) {
+  sum = sum ? b.apply(sign > 0 ? Function::Add : Function::Sub, {sum, term})
+            : term;
+}
+
+mlir::Value multiply(Builder &b, mlir::Value lhs, const Tensor &weights) {
+  Shape shape = shapeOf(lhs);
+  Dim rows = shape[0] / 2, depth = shape[1] / 2;
+  std::array<mlir::Value, 4> result;
+  for (const Product &product : products) {
+    mlir::Value left;
+    for (int64_t i = 0; i < 4; ++i)
+      if (product.lhs[i] != 0)
+        addTerm(b, left, product.lhs[i],
+                b.slice(b.slice(lhs, 0, i / 2 * rows, rows), 1, i % 2 * depth,
+                        depth));
+    mlir::Value term =
+        b.make<MatmulOp>(left, b.constant(sumOfQuarters(weights, product.rhs)));
+    for (auto [sum, sign] : llvm::zip(result, product.result))
+      if (sign != 0)
+        addTerm(b, sum, sign, term);
+  }
+  auto join = [&](mlir::Value first, mlir::Value second, int64_t axis) {
+    return b.make<CatOp>(mlir::ValueRange{first, second}, axis);
+  };
+  return join(join(result[0], result[1], 1), join(result[2], result[3], 1), 0);
+}
+
+struct Strassen : ModelPass<Strassen> {
+  static constexpr auto name = "rlx-strassen";
+  static constexpr auto description =
+      "Replace each large f32 matmul of static, even sizes and constant "
+      "weights by Strassen's seven products of its quarters";
+
+  static void run(mlir::func::FuncOp function) {
+    WeightSweeper sweeper(function);
+    for (MatmulOp matmul : llvm::to_vector(function.getOps<MatmulOp>())) {
+      Shape left = shapeOf(matmul.getLhs()), right = shapeOf(matmul.getRhs());
+      Dim rows = product(std::span(left).first(left.size() - 1));
+      auto halves = [](const Dim &size, int64_t least) {
+        return size.isConstant() && size.value() >= least && size % 2 == 0;
+      };
+      if (dtypeOf(matmul) != DType::F32 || !halves(rows, minRows) ||
+          !halves(left.back(), minSide) || !halves(right.back(), minSide) ||
+          product(right) != left.back() * right.back() ||
+          !constantSource(matmul.getRhs()))
+        continue;
+      Builder b(matmul);
+      Tensor weights = evaluateConstant(matmul.getRhs());
+      mlir::Value lhs = b.reshape(matmul.getLhs(), {rows, left.back()});
+      replaceAndErase(matmul,
+                      b.reshape(multiply(b, lhs, weights), shapeOf(matmul)));
+      sweeper.noteReplaced(weights.byteSize());
+    }
+    sweeper.sweep();
+  }
+};
+
+} // namespace
+
+std::unique_ptr<mlir::Pass> createStrassen() {
+  return std::make_unique<Strassen>();
+}
+
+} // namespace rlx

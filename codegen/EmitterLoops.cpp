@@ -75,7 +75,10 @@ void Emitter::branch(Bounds bounds, llvm::function_ref<void()> inside,
 }
 
 void Emitter::interleave(size_t count, llvm::function_ref<void(size_t)> piece) {
-  constexpr size_t piecesAtOnce = 4;
+  // More would spill their values from the registers.
+  constexpr size_t mostAtOnce = 4;
+  size_t piecesAtOnce = llvm::divideCeil(
+      count, llvm::divideCeil(std::max<size_t>(count, 1), mostAtOnce));
   mlir::Block *block = builder.getBlock();
   for (size_t first = 0; first < count; first += piecesAtOnce) {
     std::multimap<size_t, mlir::Operation *> order;

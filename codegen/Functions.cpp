@@ -44,27 +44,44 @@ Val powerOfTwo(Val rounded) {
                  rounded.elementType());
 }
 
-/// Writes e^x as a factor near 1, times 2^n; gives the factor and n + rounder.
-/// The polynomials here are minimax fits, with relative errors below 1e-7.
-std::pair<Val, Val> splitExp(Val x) {
-  constexpr double ln2High = 0.693359375;
-  Val rounded = multiplyAdd(x, x.like(std::numbers::log2e), x.like(rounder));
-  Val n = rounded - rounder;
-  Val rest = multiplyAdd(n, x.like(-ln2High), x);
-  rest = multiplyAdd(n, x.like(ln2High - std::numbers::ln2), rest);
-  return {polynomial(rest, {1, 0.999999707, 0.4999914915, 0.1666763652,
-                            0.0418979819, 0.0082903154}),
+/// 2^x for x from -0.5 to 0.5. The polynomials here are minimax fits, with
+/// errors below 1e-7.
+Val powerOfTwoNearZero(Val x) {
+  return polynomial(x, {1, 0.6931469776, 0.2402224202, 0.0555073375,
+                        0.0096715167, 0.0013264739});
+}
+
+/// Writes e^(sign * x) as a factor near 1 times 2^n, after clamping x. Gives
+/// the factor, and n + rounder.
+std::pair<Val, Val> splitExp(Val x, double sign, double low, double high) {
+  x = atMost(atLeast(x, x.like(low)), x.like(high));
+  Val scale = x.like(sign * std::numbers::log2e);
+  Val rounded = multiplyAdd(x, scale, x.like(rounder));
+  return {powerOfTwoNearZero(multiplyAdd(x, scale, rounder - rounded)),
           rounded};
 }
 
 Val exp(Val x) {
   if (!x.elementType().isF32())
     return unary<math::ExpOp>(x);
-  auto [factor, rounded] =
-      splitExp(atMost(atLeast(x, x.like(-104)), x.like(89)));
+  constexpr double ln2High = 0.693359375;
+  x = atMost(atLeast(x, x.like(-104)), x.like(89));
+  Val rounded = multiplyAdd(x, x.like(std::numbers::log2e), x.like(rounder));
+  Val n = rounded - rounder;
+  // ln 2 in two parts, of which the first times n is exact.
+  Val rest = multiplyAdd(n, x.like(ln2High - std::numbers::ln2),
+                         multiplyAdd(n, x.like(-ln2High), x));
   // Two halves of the power reach denormals and the largest floats.
-  Val half = multiplyAdd(rounded - rounder, x.like(0.5), x.like(rounder));
-  return factor * powerOfTwo(half) * powerOfTwo(rounded - half + rounder);
+  Val half = multiplyAdd(n, x.like(0.5), x.like(rounder));
+  return powerOfTwoNearZero(rest * std::numbers::log2e) * powerOfTwo(half) *
+         powerOfTwo(rounded - half + rounder);
+}
+
+Val sigmoid(Val x) {
+  if (!x.elementType().isF32())
+    return 1 / (1 + exp(0 - x));
+  auto [factor, rounded] = splitExp(x, -1, -89, 88);
+  return 1 / multiplyAdd(factor, powerOfTwo(rounded), x.like(1));
 }
 
 Val gelu(Val x) {
@@ -78,10 +95,8 @@ Val gelu(Val x) {
        -2.9489597087e-4, -1.1544563070e-4, 2.3536560473e-5, -1.4443495236e-6});
   exponent = atLeast(exponent, x.like(-127));
   Val rounded = exponent + rounder;
-  Val tail = polynomial(exponent - (rounded - rounder),
-                        {1, 0.6931469776, 0.2402224202, 0.0555073375,
-                         0.0096715167, 0.0013264739}) *
-             powerOfTwo(rounded);
+  Val tail =
+      powerOfTwoNearZero(exponent - (rounded - rounder)) * powerOfTwo(rounded);
   return x * choose(x < 0, tail, 1 - tail);
 }
 
@@ -117,7 +132,7 @@ Val computeOnFloats(Function function, Val a, Val b) {
   case Log:     return unary<math::LogOp>(a);
   case Log1p:   return unary<math::Log1pOp>(a);
   case Erf:     return unary<math::ErfOp>(a);
-  case Sigmoid: return 1 / (1 + quickExp(unary<arith::NegFOp>(a)));
+  case Sigmoid: return sigmoid(a);
   case Gelu:    return gelu(a);
   case Sin:     return unary<math::SinOp>(a);
   case Cos:     return unary<math::CosOp>(a);
@@ -247,8 +262,7 @@ Val compute(Function function, DType dtype, llvm::ArrayRef<Val> arguments) {
 Val quickExp(Val x) {
   if (!x.elementType().isF32())
     return exp(x);
-  auto [factor, rounded] =
-      splitExp(atMost(atLeast(x, x.like(-88)), x.like(89)));
+  auto [factor, rounded] = splitExp(x, 1, -88, 89);
   return factor * powerOfTwo(rounded);
 }
 

@@ -55,20 +55,26 @@ private:
     return Buffer{task.scratch, dtype}.at(offset);
   }
 
-  /// Turns a row of raw scores into weights, but for a factor that it returns.
-  Val weigh(Task &task, const Bindings &at, const Row &scores) {
+  /// Turns rows of raw scores into weights, but for the factors that it
+  /// returns.
+  Vals weigh(Task &task, llvm::ArrayRef<Bindings> at,
+             llvm::ArrayRef<Row> scores) {
     Emitter &e = task.e;
-    Val sum = scores.exponentiate([&](const Lanes &lanes) {
-      Val score = scores.read(lanes) * op.getScale();
-      return bias ? score + task.value(bias, at.with(column, lanes)) : score;
+    Vals sums = exponentiate(scores, [&](size_t i, const Lanes &lanes) {
+      Val score = scores[i].read(lanes) * op.getScale();
+      return bias ? score + task.value(bias, at[i].with(column, lanes)) : score;
     });
-    Val usable = 0 < sum;
-    if (op.getZeroNan())
-      e.branch({{0, e.bind(choose(usable, e.index(0), e.index(1)))}}, [&] {
-        e.sweep(keys, [&](auto &lanes) { scores.write(lanes, sum.like(0)); });
-      });
-    // If the sum is NaN so is some weight; if it is zero, there are no keys.
-    return choose(usable, 1 / sum, sum.like(1));
+    for (size_t i = 0; i < sums.size(); ++i) {
+      Val sum = sums[i], usable = 0 < sum;
+      if (op.getZeroNan())
+        e.branch({{0, e.bind(choose(usable, e.index(0), e.index(1)))}}, [&] {
+          e.sweep(keys,
+                  [&](auto &lanes) { scores[i].write(lanes, sum.like(0)); });
+        });
+      // If the sum is NaN so is some weight; if it is zero, there are no keys.
+      sums[i] = choose(usable, 1 / sum, sum.like(1));
+    }
+    return sums;
   }
 
   /// Runs `body` on each panel of `count` columns.
@@ -147,10 +153,14 @@ private:
           for (const Lanes &lanes : vectors)
             scores.store(*sum++, r * pitch + lanes.begin + Emitter::lane());
       });
-      e.loop(0, height, [&](const Dim &r) {
-        Row weights{scores.at(r * pitch), keys};
-        factors.store(weigh(task, atRow(r), weights), r);
-      });
+      std::vector<Bindings> queries;
+      std::vector<Row> weights;
+      for (int64_t r = 0; r < height; ++r) {
+        queries.push_back(atRow(r));
+        weights.push_back({scores.at(r * pitch), keys});
+      }
+      for (auto [r, factor] : llvm::enumerate(weigh(task, queries, weights)))
+        factors.store(factor, int64_t(r));
       forEachPanel(e, features, [&](auto vectors) {
         auto left = [&](int64_t r, const Dim &i) {
           return scores.load(r * pitch + i);
@@ -183,7 +193,7 @@ private:
             });
         scores.buffer.store(dot, n);
       });
-      Val factor = weigh(task, head, scores);
+      Val factor = weigh(task, head, scores)[0];
       e.loop(0, ceilDiv(features, size), [&](const Dim &block) {
         e.block(block, size, features, [&](auto vectors) {
           Vals sums(vectors.size(), e.splat(literal(e, 0, dtype)));

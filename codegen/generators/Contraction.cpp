@@ -97,6 +97,21 @@ private:
     return ceilDiv(panels, max(ceilDiv(panels, most), 1));
   }
 
+  /// Whether the batches of the result lie inside its rows, and the right
+  /// operands of all of them fit in L2 together.
+  bool batchesInterleave() const {
+    if (batch.empty())
+      return false;
+    auto strideOf = [&](const Dim &variable) {
+      return store->index.substitute({{variable.str(), variable + 1}}) -
+             store->index;
+    };
+    Dim bytes = product(formula.extentsOf(batch)) * panels * depth *
+                panelWidth * int64_t(byteSize(rhs->dtype));
+    return strideOf(batch.back()) == columns &&
+           (kernel.target.l2Bytes / 2 - bytes).isNonNegative();
+  }
+
   /// Tiles have one of two heights, which differ by one, so that none is left
   /// with too few rows to hide the latency of its sums.
   void generateTiles(const Dim &enabled) {
@@ -111,8 +126,15 @@ private:
     Shape counts = formula.extentsOf(batch);
     counts.push_back(ceilDiv(panels, max(perBlock, 1)));
     counts.push_back(tiles * enabled);
+    // The groups of a conv share cache lines, so they take each tile in turn.
+    bool tileFirst = batchesInterleave();
+    if (tileFirst)
+      std::rotate(counts.begin(), counts.end() - 1, counts.end());
     kernel.addStage({counts, cost}, [&](Task &task) {
       Emitter &e = task.e;
+      if (tileFirst)
+        std::rotate(task.index.begin(), task.index.begin() + 1,
+                    task.index.end());
       Bindings at = Bindings().with(batch, task.index);
       Dim tile = task.index.back(), size = e.let(perBlock);
       Dim firstPanel = task.index.end()[-2] * size;

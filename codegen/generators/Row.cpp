@@ -9,6 +9,24 @@
 namespace rlx {
 namespace {
 
+Vals foldRows(llvm::ArrayRef<Row> rows, ReduceKind kind, RowsSource source) {
+  Emitter &e = *rows[0].buffer.base.emitter;
+  auto combine = [&](Val a, Val b) {
+    return kind == ReduceKind::Max ? choose(a < b, b, a) : a + b;
+  };
+  Val identity = identityOf(e, kind, rows[0].buffer.dtype);
+  Vals results(rows.size(), identity);
+  e.sweep(rows[0].length, results, [&](const Lanes &lanes) {
+    e.interleave(rows.size(), [&](size_t i) {
+      results[i] =
+          combine(results[i], e.masked(lanes, source(i, lanes), identity));
+    });
+  });
+  for (Val &result : results)
+    result = e.acrossLanes(result, combine);
+  return results;
+}
+
 /// `body` gets the row, a source for its input, and a sink for its results.
 template <typename Body>
 void forEachRow(Kernel &kernel, int64_t axis, Body body) {
@@ -51,30 +69,24 @@ Val Row::write(const Lanes &lanes, Val value) const {
 }
 
 Val Row::fold(ReduceKind kind, Source source) const {
-  Emitter &e = *buffer.base.emitter;
-  auto combine = [&](Val a, Val b) {
-    return kind == ReduceKind::Max ? choose(a < b, b, a) : a + b;
-  };
-  Val identity = identityOf(e, kind, buffer.dtype);
-  Vals result{identity};
-  e.sweep(length, result, [&](const Lanes &lanes) {
-    result[0] = combine(result[0], e.masked(lanes, source(lanes), identity));
-  });
-  return e.acrossLanes(result[0], combine);
+  return foldRows(*this, kind,
+                  [&](size_t, const Lanes &lanes) { return source(lanes); })[0];
 }
 
-Val Row::exponentiate(Source source) const {
-  Val largest = fold(ReduceKind::Max, [&](const Lanes &lanes) {
-    return write(lanes, source(lanes));
+Vals exponentiate(llvm::ArrayRef<Row> rows, RowsSource source) {
+  Vals largest = foldRows(rows, ReduceKind::Max, [&](size_t i, auto &lanes) {
+    return rows[i].write(lanes, source(i, lanes));
   });
-  return fold(ReduceKind::Sum, [&](const Lanes &lanes) {
-    return write(lanes, quickExp(read(lanes) - largest));
+  return foldRows(rows, ReduceKind::Sum, [&](size_t i, auto &lanes) {
+    return rows[i].write(lanes, quickExp(rows[i].read(lanes) - largest[i]));
   });
 }
 
 void generateSoftmax(Kernel &kernel, SoftmaxOp op) {
   forEachRow(kernel, op.getAxis(), [](Row row, auto read, auto write) {
-    Val scale = 1 / row.exponentiate(read);
+    Val scale = 1 / exponentiate(row, [&](size_t, auto &lanes) {
+                  return read(lanes);
+                })[0];
     write([&](const Lanes &lanes) { return row.read(lanes) * scale; });
   });
 }

@@ -20,10 +20,13 @@ struct Row {
   /// The sum or the maximum of what `source` gives along the row. The maximum
   /// may skip NaN.
   Val fold(ReduceKind kind, Source source) const;
-
-  /// Fills the row with exp(x - max) for the `source` x, and returns its sum.
-  Val exponentiate(Source source) const;
 };
+
+using RowsSource = llvm::function_ref<Val(size_t row, const Lanes &)>;
+
+/// Fills each row with exp(x - max) for its `source` x, and returns their sums.
+/// The rows, which have one length, go side by side to hide their latencies.
+Vals exponentiate(llvm::ArrayRef<Row> rows, RowsSource source);
 
 } // namespace rlx
 

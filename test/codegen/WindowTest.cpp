@@ -84,6 +84,19 @@ RLX_PROPERTY(WinogradConv, 8) {
   expect(epilogue(y, 1), {0, 2e-3});
 }
 
+// Few pixels get the small tile, and many get several blocks of the large one.
+RLX_PROPERTY(WinogradTiles, 8) {
+  options.level = 2;
+  options.winograd = true;
+  bool large = GetParam() < 4;
+  Dim inputs = large ? oneOf({15, 17}) : 97, outputs = large ? 41 : 65;
+  Dim side = large ? between(21, 27) : between(5, 6);
+  Value x = input({DType::F32, {large ? size(2) : 1, inputs, side, side}});
+  Value filters = graph.constant(tensor({DType::F32, {outputs, inputs, 3, 3}}));
+  Value y = conv(x, filters, {}, {.padBefore = {1, 1}, .padAfter = {1, 1}});
+  expect(epilogue(y, 1), {0, 2e-3});
+}
+
 RLX_PROPERTY(ConvNet, 12) {
   int64_t channels = edge(17);
   Value x = input({DType::F32, {size(2), channels, size(5, 1), size(9, 1)}});

@@ -8,11 +8,18 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/ExecutionEngine/JITEventListener.h"
 #include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/ExecutionEngine/Orc/RTDyldObjectLinkingLayer.h"
+#include "llvm/ExecutionEngine/SectionMemoryManager.h"
+#include "llvm/Object/SymbolSize.h"
+#include "llvm/Support/Process.h"
 #include "llvm/Transforms/Utils/SplitModule.h"
 
+#include <fstream>
 #include <future>
+#include <unistd.h>
 
 namespace rlx {
 namespace {
@@ -65,6 +72,11 @@ std::vector<Object> compileToObjects(mlir::ModuleOp source,
       std::clamp(module->getInstructionCount() / instructionsPerThread, 1U,
                  threads),
       [&](std::unique_ptr<llvm::Module> part) {
+        // The parts may be loaded too far apart for a 32-bit offset.
+        for (llvm::GlobalValue &value : part->global_values()) {
+          value.setVisibility(llvm::GlobalValue::DefaultVisibility);
+          value.setDSOLocal(value.hasLocalLinkage());
+        }
         std::string bitcode;
         llvm::raw_string_ostream stream(bitcode);
         llvm::WriteBitcodeToFile(*part, stream);
@@ -78,6 +90,42 @@ std::vector<Object> compileToObjects(mlir::ModuleOp source,
   return objects;
 }
 
+/// Tells perf the names of generated functions, if the user asks for that.
+class PerfMap : public llvm::JITEventListener {
+  void
+  notifyObjectLoaded(ObjectKey, const llvm::object::ObjectFile &object,
+                     const llvm::RuntimeDyld::LoadedObjectInfo &info) override {
+    if (!llvm::sys::Process::GetEnv("RLX_PERF_MAP"))
+      return;
+    std::ofstream map(llvm::formatv("/tmp/perf-{0}.map", getpid()).str(),
+                      std::ios::app);
+    auto placed = info.getObjectForDebug(object);
+    for (auto [symbol, size] :
+         llvm::object::computeSymbolSizes(*placed.getBinary())) {
+      auto name = llvm::expectedToOptional(symbol.getName());
+      auto address = llvm::expectedToOptional(symbol.getAddress());
+      if (size > 0 && name && address)
+        map << std::hex << *address << ' ' << size << ' ' << name->str()
+            << '\n';
+    }
+  }
+};
+
+/// Of ORC's two linkers, this one shows gdb code that has no debug information.
+std::unique_ptr<llvm::orc::ObjectLayer>
+makeLinker(llvm::orc::ExecutionSession &session) {
+  // Never destroyed, since an executable may outlive any static.
+  static auto *perfMap = new PerfMap;
+  auto linker = std::make_unique<llvm::orc::RTDyldObjectLinkingLayer>(
+      session, [](const llvm::MemoryBuffer &) {
+        return std::make_unique<llvm::SectionMemoryManager>();
+      });
+  linker->registerJITEventListener(*perfMap);
+  linker->registerJITEventListener(
+      *llvm::JITEventListener::createGDBRegistrationListener());
+  return linker;
+}
+
 } // namespace
 
 LoadedCode loadCode(mlir::ModuleOp module, const Target &target,
@@ -85,6 +133,7 @@ LoadedCode loadCode(mlir::ModuleOp module, const Target &target,
   std::vector<Object> objects = compileToObjects(module, target, threads);
   std::shared_ptr<llvm::orc::LLJIT> jit =
       take(llvm::orc::LLJITBuilder()
+               .setObjectLinkingLayerCreator(makeLinker)
                .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
                .create());
   for (Object &object : objects)

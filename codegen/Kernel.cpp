@@ -4,6 +4,7 @@
 #include "rlx/runtime.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace rlx {
 namespace {
@@ -11,6 +12,18 @@ namespace {
 /// In vector operations. Handing less to another thread costs more than it
 /// saves.
 constexpr int64_t leastWorkToShare = 4096;
+
+/// `unique`, and for profilers and debuggers what a symbol can hold of the
+/// node's name.
+std::string functionName(std::string unique, mlir::Location location) {
+  constexpr size_t maxLength = 80;
+  if (auto node = location->findInstanceOf<mlir::NameLoc>()) {
+    unique += '.';
+    for (char c : node.getName().getValue().take_back(maxLength))
+      unique += llvm::isAlnum(c) ? c : '_';
+  }
+  return unique;
+}
 
 /// Emits elements at one point of the loops, each once.
 class Point {
@@ -143,7 +156,9 @@ void Kernel::addStage(const Work &work, llvm::function_ref<void(Task &)> body) {
   mlir::Type integer = builder.getI64Type();
   auto function = mlir::func::FuncOp::create(
       builder, op.getLoc(),
-      stages.empty() ? name : name + "_" + std::to_string(stages.size()),
+      functionName(stages.empty() ? name
+                                  : name + "_" + std::to_string(stages.size()),
+                   op.getLoc()),
       builder.getFunctionType({pointer, integer, integer, integer, integer},
                               {}));
   function.setPrivate();

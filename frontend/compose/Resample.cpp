@@ -10,8 +10,8 @@ using enum DType;
 
 /// A filter of up to so many taps is a sum of selects, and not a reduction.
 constexpr int64_t maxUnrolledTaps = 4;
-/// From so many channels on, it pays to move whole pixels.
-constexpr int64_t minChannelsLast = 8;
+/// It pays to move whole pixels if their channels come in blocks of so many.
+constexpr int64_t channelBlock = 8;
 
 /// The coordinate in the input of each output.
 Value coordinates(Composer &composer, const Method &method,
@@ -115,7 +115,7 @@ Value resample(Composer &composer, Value input, const Method &method,
   });
   // The two permutes cancel with those of the convs on either side.
   bool channelsLast =
-      input.rank() > 2 && (input.dim(1) - minChannelsLast).isNonNegative() &&
+      input.rank() > 2 && input.dim(1) % channelBlock == 0 &&
       llvm::all_of(stretches, [](const Stretch &s) { return s.axis > 1; });
   Value x = channelsLast ? moveAxis(input, 1, -1) : input;
   bool isNearest = method.filter == "nearest";

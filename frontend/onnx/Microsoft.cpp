@@ -79,20 +79,23 @@ Results embedLayerNorm(Node &node) {
 
 /// Which keys count. A vector holds where each row's keys end and, if it is
 /// twice as long as the batch, where they start.
-Value allowedKeys(Value mask, Value keyPositions, const Dim &batch) {
+Value allowedKeys(Node &node, Value mask, Value keyPositions,
+                  const Dim &batch) {
   if (mask.rank() == 2 || mask.rank() == 3)
     return reshape(
         mask > 0,
         {mask.dim(0), 1, mask.rank() == 3 ? mask.dim(1) : 1, mask.dim(-1)});
   if (mask.rank() != 1)
     unsupported("a mask of rank {0} is not supported", mask.rank());
-  bool hasStarts = mask.dim(0) == 2 * batch;
-  Value bounds =
-      reshape(cast(mask, DType::I64), {hasStarts ? 2 : 1, batch, 1, 1, 1});
-  Value allowed = keyPositions < at(bounds, 0, 0);
-  return hasStarts
-             ? apply(Function::And, allowed, keyPositions >= at(bounds, 0, 1))
-             : allowed;
+  requireAtLeast(node.graph, 2 * batch, mask.dim(0),
+                 "the mask has more than two entries for each row");
+  // A start that is not there reads as zero.
+  auto bound = [&](const Dim &first) {
+    return select(cast(mask, DType::I64), 0,
+                  countUp(node, batch, 3) + node.operand(first));
+  };
+  return apply(Function::And, keyPositions < bound(0),
+               keyPositions >= bound(batch));
 }
 
 /// What both attention ops do once they have their heads.
@@ -101,8 +104,9 @@ Value attend(Node &node, Value query, Value key, Value value, Value mask,
   Attention attention(node, query, key, value, node.attr("scale", 0.0));
   double penalty = node.attr("mask_filter_value", -10000.0);
   if (mask)
-    attention.mask(allowedKeys(mask, attention.keyPositions(), query.dim(0)),
-                   penalty);
+    attention.mask(
+        allowedKeys(node, mask, attention.keyPositions(), query.dim(0)),
+        penalty);
   if (node.flag("unidirectional") && query.dim(2) != 1)
     attention.maskFuture(past, -FLT_MAX);
   if (node.has(5))

@@ -34,11 +34,12 @@ Value fourier(Node &node, Value x, const Transform &transform) {
   Value turns =
       countUp(node, transform.outputParts()) - countUp(node, parts, 2);
   Value quarters = n * k * (transform.inverse ? -4 : 4) + turns * length;
-  Value angle = cast(apply(Function::Rem, quarters, length * 4), F64) *
-                (std::numbers::pi / 2) / cast(length, F64);
-  Value matrix = apply(Function::Cos, angle);
+  Value cosines =
+      apply(Function::Cos, countUp(node, 4 * transform.length, 0, F64) *
+                               (std::numbers::pi / 2) / cast(length, F64));
   if (transform.inverse)
-    matrix = matrix / cast(length, F64);
+    cosines = cosines / cast(length, F64);
+  Value matrix = select(cosines, 0, apply(Function::Rem, quarters, length * 4));
   // Each term but the two at the ends also stands for its mirror image.
   if (transform.inverse && transform.onesided)
     matrix = where(equal(apply(Function::Rem, n * 2, length), 0), matrix,

@@ -66,6 +66,8 @@ Walker::Walker(const ModelFile &file, Graph &graph, ShapeFolder &folder)
     opsets[""] = 1;
   if (opsets.empty())
     invalid("the model imports no opset; its file may be cut short");
+  // ONNX Runtime's optimizer can add ops of its domain without importing it.
+  opsets.try_emplace("com.microsoft", 1);
 }
 
 void Walker::attempt(const std::string &place,

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx.reference import ReferenceEvaluator
 from random_nodes import Draw, Node, compare
 from small_models import assert_same, floats, ints, model
 
@@ -59,8 +60,7 @@ def max_unpool(d):
     return Node("MaxUnpool", [x, indices], {"kernel_shape": [2, 2], "strides": [2, 2]})
 
 
-def col2im(d):
-    rank = d.int(2, 3)
+def col2im(d, rank=2):
     image, block, attributes = d.ints(5, 7, rank), d.ints(1, 3, rank), window(d, rank)
     x = d.normal(2, 3 * np.prod(block), count_windows(image, block, **attributes).prod())
     return Node("Col2Im", [x, ints(image), ints(block)], attributes)
@@ -86,7 +86,7 @@ def resize(d):
         "cubic_coeff_a": d.pick(-0.5, -0.75),
         "extrapolation_value": 7.0,
     }
-    x = d.normal(d.int(1, 2), d.pick(2, 9), *d.ints(4, 9, 2))
+    x = d.normal(d.int(1, 2), d.pick(2, 8), *d.ints(4, 9, 2))
     roi = scales = sizes = None
     if transform == "tf_crop_and_resize":
         roi = floats([0, 0, *d.uniform(-0.2, 0.4, 2), 1, 1, *d.uniform(0.6, 1.2, 2)])
@@ -183,6 +183,13 @@ NODES = {
 @pytest.mark.parametrize(("draw", "seed"), [(f, i) for f, n in NODES.items() for i in range(n)])
 def test_against_onnxruntime(rlx, draw, seed):
     compare(rlx, draw(Draw(seed)), dynamic=seed % 2)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_col2im_on_three_axes(rlx, seed):
+    # ONNX Runtime 1.32 departs from the spec's own evaluator here.
+    volume, feed = col2im(Draw(seed), rank=3).build(dynamic=seed)
+    assert_same(*rlx.run(volume, **feed), *ReferenceEvaluator(volume).run(None, feed))
 
 
 @pytest.mark.parametrize(

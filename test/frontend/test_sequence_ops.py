@@ -103,7 +103,7 @@ def packed_attention(d):
     past *= width == 8
     keys = past + length
     inputs = [d.normal(2, length, 7), d.normal(7, 16 + width) / 2, d.normal(16 + width)]
-    inputs.append(key_mask(d, length, keys, np.array([keys, keys - 1, 0, 0], np.int32)))
+    inputs.append(key_mask(d, length, keys, np.array([keys, keys - 1, 1, 0], np.int32)))
     inputs.append(d.normal(2, 2, 2, past, 4) if past else None)
     inputs.append(None if past else d.maybe(d.normal(1, 2, length, keys)))
     attributes = {"num_heads": 2, "qkv_hidden_sizes": [8, 8, width], "unidirectional": d.flag()}

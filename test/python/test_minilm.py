@@ -9,6 +9,8 @@ import onnxruntime
 import pytest
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from onnxruntime.transformers.fusion_options import FusionOptions
+from onnxruntime.transformers.optimizer import optimize_model
 
 import model_zoo
 import rlx
@@ -33,6 +35,20 @@ def test_one_compile_matches_onnxruntime_at_several_shapes(path):
     minilm = model_zoo.MODELS["minilm"]
     ours, theirs = rlx.InferenceSession(path), onnxruntime.InferenceSession(path)
     assert list(map(str, ours.get_inputs())) == list(map(str, theirs.get_inputs()))
+    for sizes in minilm.sizes:
+        feed = minilm.inputs(sizes)
+        assert model_zoo.relative_error(ours.run(None, feed), theirs.run(None, feed)) < 1e-4, sizes
+
+
+@pytest.mark.parametrize("attention", ["Attention", "MultiHeadAttention"])
+def test_after_the_transformer_optimizer_of_onnxruntime(path, attention):
+    options = FusionOptions("bert")
+    options.use_multi_head_attention = attention == "MultiHeadAttention"
+    fused = optimize_model(path, optimization_options=options, opt_level=0).model
+    ops = {node.op_type for node in fused.graph.node if node.domain == "com.microsoft"}
+    assert ops >= {attention, "BiasGelu", "EmbedLayerNormalization", "SkipLayerNormalization"}
+    ours, theirs = (r.InferenceSession(fused.SerializeToString()) for r in (rlx, onnxruntime))
+    minilm = model_zoo.MODELS["minilm"]
     for sizes in minilm.sizes:
         feed = minilm.inputs(sizes)
         assert model_zoo.relative_error(ours.run(None, feed), theirs.run(None, feed)) < 1e-4, sizes

@@ -4,6 +4,7 @@
 #include "dialect/Model.h"
 #include "ir/Fail.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace rlx {
@@ -30,6 +31,19 @@ Shape carriedSizes(mlir::Operation *op) {
 Shape givenSizes(mlir::Operation *op) {
   auto bind = mlir::dyn_cast<BindSizesOp>(op);
   return bind ? bind.getSymbols() : sizesOf(op->getResults());
+}
+
+bool isFromConstants(mlir::Value value, int &opsLeft) {
+  mlir::Operation *op = value.getDefiningOp();
+  if (!op || --opsLeft < 0)
+    return false;
+  bool folds =
+      isStatic(shapeOf(value)) && (mlir::isa<ConstantOp, ElementwiseOp>(op) ||
+                                   op->hasTrait<trait::Indexing>());
+  return (folds || op->hasTrait<trait::View>()) &&
+         llvm::all_of(op->getOperands(), [&](mlir::Value operand) {
+           return isFromConstants(operand, opsLeft);
+         });
 }
 
 void checkTree(FuncOp function, int64_t depth,
@@ -205,6 +219,21 @@ std::vector<FuncOp> functionsOf(FuncOp model) {
   return functions.takeVector();
 }
 
+bool isFromConstants(mlir::Value value) {
+  int opsLeft = 256;
+  return isFromConstants(value, opsLeft);
+}
+
+mlir::Value copyBefore(mlir::Operation *user, mlir::Value value,
+                       mlir::IRMapping &copies) {
+  if (!copies.contains(value)) {
+    for (mlir::Value operand : value.getDefiningOp()->getOperands())
+      copyBefore(user, operand, copies);
+    mlir::OpBuilder(user).clone(*value.getDefiningOp(), copies);
+  }
+  return copies.lookup(value);
+}
+
 std::vector<mlir::Operation *> checksOf(FuncOp model) {
   std::vector<mlir::Operation *> checks;
   for (FuncOp function : functionsOf(model))
@@ -219,9 +248,9 @@ Condition conditionOf(mlir::Operation *op) {
     return {guard.getRelation(),      guard.getSides()[0], guard.getSides()[1],
             guard.getSubject().str(), guard.getLhsShape(), guard.getRhsShape()};
   if (auto bind = mlir::dyn_cast<BindSizesOp>(op))
-    return {.subject = "a size is negative or too large",
+    return {.subject = "a size is negative or above the limit",
             .lhsShape = bind.getSymbols(),
-            .rhsShape = bind.getSymbols()};
+            .rhsShape = {maxBoundSize}};
   return {.subject = "the values that the loop stacks do not fit one shape"};
 }
 

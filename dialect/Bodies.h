@@ -28,6 +28,13 @@ llvm::SmallVector<mlir::func::FuncOp, 2> bodiesOf(mlir::Operation *op);
 /// `model`, then the bodies under it.
 std::vector<mlir::func::FuncOp> functionsOf(mlir::func::FuncOp model);
 
+/// Whether a body should make `value` itself: that costs nothing once constants
+/// are folded, and lets weights be packed ahead of time.
+bool isFromConstants(mlir::Value value);
+/// Repeats the ops that make such a value, but for those already in `copies`.
+mlir::Value copyBefore(mlir::Operation *user, mlir::Value value,
+                       mlir::IRMapping &copies);
+
 /// The ops that can fail a run, in the order that generated code numbers them.
 std::vector<mlir::Operation *> checksOf(mlir::func::FuncOp model);
 /// What a run reports if one of those fails; for a guard, also what it checks.

@@ -35,8 +35,8 @@ Condition::substitute(const std::map<std::string, Dim> &values) const {
 }
 
 std::string Condition::message() const {
-  if (lhsShape == rhsShape)
-    return lhsShape.empty() ? subject : subject + ": " + str(lhsShape);
+  if (lhsShape.empty() && rhsShape.empty())
+    return subject;
   return subject + ": " + str(lhsShape) + " and " + str(rhsShape);
 }
 

@@ -95,21 +95,6 @@ void erase(GraphState &graph, mlir::Operation *root) {
     erase(graph, body);
 }
 
-/// Whether a body should make `value` itself: that costs nothing once constants
-/// are folded, and lets weights be packed ahead of time.
-bool isFromConstants(mlir::Value value, int &budget) {
-  mlir::Operation *op = value.getDefiningOp();
-  if (!op || --budget < 0)
-    return false;
-  bool folds =
-      isStatic(shapeOf(value)) && (mlir::isa<ConstantOp, ElementwiseOp>(op) ||
-                                   op->hasTrait<trait::Indexing>());
-  return (folds || op->hasTrait<trait::View>()) &&
-         llvm::all_of(op->getOperands(), [&](mlir::Value operand) {
-           return isFromConstants(operand, budget);
-         });
-}
-
 /// A function under construction, which reads outer values directly until it is
 /// closed. If it never is, it is erased.
 class Body {
@@ -152,17 +137,20 @@ public:
 
   /// Copies the outer constants in, and lists the other outer values.
   void findCaptures(Captures &captures) {
-    constexpr int maxOpsToCopy = 256;
+    mlir::IRMapping copies;
     for (mlir::Operation &op : function.front())
       for (mlir::OpOperand &use : op.getOpOperands()) {
-        int budget = maxOpsToCopy;
         if (use.get().getParentBlock() == &function.front())
           continue;
-        if (isFromConstants(use.get(), budget))
-          use.set(copyIn(use.get(), &op));
+        if (isFromConstants(use.get()))
+          use.set(copyBefore(&op, use.get(), copies));
         else
           captures.insert(use.get());
       }
+    if (graph.folder)
+      for (auto [outer, copy] : copies.getValueMap())
+        for (mlir::Value either : {outer, copy})
+          graph.folder->discard(graph.wrap(either));
   }
 
   llvm::StringRef close(const Captures &captures) {
@@ -180,21 +168,8 @@ public:
   }
 
 private:
-  mlir::Value copyIn(mlir::Value value, mlir::Operation *user) {
-    if (!copies.contains(value)) {
-      for (mlir::Value operand : value.getDefiningOp()->getOperands())
-        copyIn(operand, user);
-      mlir::OpBuilder(user).clone(*value.getDefiningOp(), copies);
-      if (graph.folder)
-        for (mlir::Value either : {value, copies.lookup(value)})
-          graph.folder->discard(graph.wrap(either));
-    }
-    return copies.lookup(value);
-  }
-
   GraphState &graph;
   FuncOp function;
-  mlir::IRMapping copies;
 };
 
 /// The type that values of `a` and of `b` both fit. A size that has a symbol
@@ -349,6 +324,13 @@ void requireAtLeast(Graph &graph, const Dim &lhs, const Dim &rhs,
                     const std::string &message) {
   guard(GraphAccess::state(graph),
         {Relation::AtLeast, lhs, rhs, message, {lhs}, {rhs}});
+}
+
+void requireStretches(Graph &graph, const Shape &sizes, const Shape &shape) {
+  for (auto [from, to] : llvm::zip(llvm::reverse(sizes), llvm::reverse(shape)))
+    guard(GraphAccess::state(graph),
+          {Relation::Stretches, from, to, "the shapes do not broadcast", sizes,
+           shape});
 }
 
 Values ifElse(Value condition, llvm::function_ref<Values()> ifTrue,

@@ -26,6 +26,9 @@ void requireEqual(Graph &graph, const Dim &lhs, const Dim &rhs,
                   const std::string &message);
 void requireAtLeast(Graph &graph, const Dim &lhs, const Dim &rhs,
                     const std::string &message);
+/// The same for each of `sizes` being 1 or its counterpart at the end of
+/// `shape`.
+void requireStretches(Graph &graph, const Shape &sizes, const Shape &shape);
 
 // A body may read any value from outside. Values and sizes that it makes leave
 // it only as its results.

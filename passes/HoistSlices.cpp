@@ -1,6 +1,7 @@
 // A classifier reads one token of its last layer, and a decoder the logits of
 // one. The other rows need not be computed.
 
+#include "dialect/Bodies.h"
 #include "dialect/Builder.h"
 #include "passes/ModelPass.h"
 #include "passes/Passes.h"
@@ -74,12 +75,24 @@ struct HoistSlices : ModelPass<HoistSlices> {
       "Computes only the rows that are read, where a slice picks one index";
 
   static void run(mlir::func::FuncOp function) {
+    // Guards beside control flow are checked where they stand, so no read may
+    // move above one, nor above the op that binds its symbols.
+    bool checksInPlace =
+        function.isPrivate() ||
+        llvm::any_of(llvm::make_pointer_range(function.front()), isControl);
+    mlir::Operation *barrier = nullptr;
     // From the last, so that all users of an op have had their turn.
     for (mlir::Operation *op = &function.front().back(); op;
-         op = op->getPrevNode())
-      if (!op->use_empty() && worksByRows(op))
-        if (SliceOp slice = onlyPartUsed(op); slice && picksRows(slice))
-          hoist(slice, op);
+         op = op->getPrevNode()) {
+      if (checksInPlace && (isControl(op) || mlir::isa<GuardOp>(op)))
+        barrier = op;
+      if (op->use_empty() || !worksByRows(op))
+        continue;
+      if (SliceOp slice = onlyPartUsed(op);
+          slice && picksRows(slice) &&
+          (!barrier || slice->isBeforeInBlock(barrier)))
+        hoist(slice, op);
+    }
   }
 };
 

@@ -33,6 +33,13 @@ void checkConditions(mlir::Operation *op, const Bindings &bindings) {
     conditions.require(conditionOf(op));
   for (const Condition &condition : conditions.open())
     Conditions().require(condition.substitute(bindings));
+  // This refuses a result that is too large.
+  for (mlir::Value result : op->getResults()) {
+    TensorType type = typeOf(result);
+    for (Dim &size : type.shape)
+      size = size.substitute(bindings);
+    toMlir(op->getContext(), type);
+  }
 }
 
 Tensor evaluateTensorOp(mlir::Operation *op, llvm::ArrayRef<Tensor> operands) {

@@ -95,7 +95,9 @@ Value transpose(Node &node) {
 
 Value expandOp(Node &node) {
   Value x = node.input(0);
-  return expand(x, broadcastShapes(x.shape(), node.dims(1)));
+  Shape sizes = node.dims(1), shape = broadcastShapes(x.shape(), sizes);
+  requireStretches(node.graph, sizes, shape);
+  return expand(x, shape);
 }
 
 Value repeatAxis(Value x, int64_t axis, const Dim &count) {

@@ -5,6 +5,7 @@
 #include "passes/ModelPass.h"
 #include "passes/target/Passes.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace rlx {
@@ -16,16 +17,30 @@ bool mayStretch(const Dim &from, const Dim &to) {
   return from != to && from != 1;
 }
 
+/// The pairs of sizes that `op` broadcasts.
+std::vector<std::pair<Dim, Dim>> stretchesOf(mlir::Operation &op) {
+  std::vector<std::pair<Dim, Dim>> pairs;
+  if (auto guard = mlir::dyn_cast<GuardOp>(op);
+      guard && guard.getRelation() == Relation::Stretches)
+    pairs.emplace_back(guard.getSides()[0], guard.getSides()[1]);
+  if (auto expand = mlir::dyn_cast<ExpandOp>(op))
+    for (auto [from, to] :
+         llvm::zip(shapeOf(expand.getInput()), shapeOf(expand)))
+      pairs.emplace_back(from, to);
+  return pairs;
+}
+
 /// The symbols that no variant can be compiled for, as a failed bet on them
 /// would show only in the middle of a run.
 class LateSymbols {
 public:
   explicit LateSymbols(FuncOp model) {
     names.insert_range(DataSymbols(model).names);
-    for (FuncOp body : functionsOf(model))
-      for (ExpandOp op : body.getOps<ExpandOp>())
-        for (auto [from, to] : llvm::zip(shapeOf(op.getInput()), shapeOf(op)))
-          if (body != model && mayStretch(from, to)) {
+    std::vector<FuncOp> functions = functionsOf(model);
+    for (FuncOp body : llvm::drop_begin(functions))
+      for (mlir::Operation &op : body.front())
+        for (const auto &[from, to] : stretchesOf(op))
+          if (mayStretch(from, to)) {
             names.insert_range(from.symbols());
             names.insert_range(to.symbols());
           }
@@ -43,22 +58,29 @@ private:
   llvm::StringSet<> names;
 };
 
-/// Reads element min(i, size - 1) of each axis that may or may not stretch.
-void stretchAtRunTime(ExpandOp op, const LateSymbols &late) {
-  Builder b(op);
-  Shape before = shapeOf(op.getInput()), after = shapeOf(op);
-  for (auto [axis, from, to] : llvm::enumerate(before, after)) {
+/// Checks each late broadcast of `op` for both of its cases. An expand then
+/// reads element min(i, size - 1) of that axis.
+void stretchAtRunTime(mlir::Operation &op, const LateSymbols &late) {
+  for (auto [axis, sizes] : llvm::enumerate(stretchesOf(op))) {
+    auto [from, to] = sizes;
     if (!mayStretch(from, to) || !late.affect({from, to}))
       continue;
-    Dim misfit = min(max(from - 1, 1 - from), max(from - to, to - from));
-    GuardOp::create(b.builder, b.location, Relation::Equal, Shape{misfit, 0},
-                    "the shapes do not broadcast", before, after);
+    Shape fits{min(max(from - 1, 1 - from), max(from - to, to - from)), 0};
+    if (auto guard = mlir::dyn_cast<GuardOp>(op)) {
+      guard.setRelation(Relation::Equal);
+      guard.setSides(fits);
+      continue;
+    }
+    Builder b(&op);
+    GuardOp::create(b.builder, b.location, Relation::Equal, fits,
+                    "the shapes do not broadcast", shapeOf(op.getOperand(0)),
+                    shapeOf(op.getResult(0)));
     mlir::Value indices =
         b.apply(Function::Minimum,
                 {b.makeAs<ArangeOp>({DType::I64, {to}}),
                  b.makeAs<DimsOp>({DType::I64, {1}}, Shape{from - 1})});
-    op.getInputMutable().set(
-        b.make<SelectOp>(op.getInput(), indices, static_cast<int64_t>(axis)));
+    op.setOperand(0, b.make<SelectOp>(op.getOperand(0), indices,
+                                      static_cast<int64_t>(axis)));
   }
 }
 
@@ -67,7 +89,12 @@ Condition isAddressable(const Shape &shape) {
   Dim room = maxBoundSize;
   for (const Dim &size : shape)
     room = room / max(size, 1);
-  return {Relation::AtLeast, room, 1, "the tensor is too large", shape, shape};
+  return {Relation::AtLeast,
+          room,
+          1,
+          "the number of elements is above the limit",
+          shape,
+          {maxBoundSize}};
 }
 
 /// Bets that sizes which broadcast together are equal. The expands that made
@@ -84,6 +111,26 @@ Dim assumeNoBroadcast(const Dim &dim, const LateSymbols &late) {
       return cost(a) < cost(b);
     });
   });
+}
+
+/// Hands the bodies of `op` the captured values that have become constants.
+void sinkConstants(mlir::Operation &op) {
+  auto loop = mlir::dyn_cast<LoopOp>(op);
+  // A loop has two operands ahead of its inputs, and its body one argument.
+  unsigned first = loop ? 2 + loop.getCarried() : 1;
+  for (unsigned operand = op.getNumOperands(); operand-- > first;) {
+    if (!isFromConstants(op.getOperand(operand)))
+      continue;
+    for (FuncOp body : bodiesOf(&op)) {
+      mlir::IRMapping copies;
+      if (mlir::Value captured = body.getArgument(operand - 1);
+          !captured.use_empty())
+        captured.replaceAllUsesWith(
+            copyBefore(&body.front().front(), op.getOperand(operand), copies));
+      (void)body.eraseArgument(operand - 1);
+    }
+    op.eraseOperand(operand);
+  }
 }
 
 struct Specialize : ModelPass<Specialize> {
@@ -126,8 +173,11 @@ struct Specialize : ModelPass<Specialize> {
     for (FuncOp each : functionsOf(function)) {
       replaceDims(each,
                   [&](const Dim &dim) { return assumeNoBroadcast(dim, late); });
-      for (ExpandOp expand : each.getOps<ExpandOp>())
-        stretchAtRunTime(expand, late);
+      for (mlir::Operation &op : each.front())
+        if (mlir::isa<IfOp, LoopOp>(op))
+          sinkConstants(op);
+        else
+          stretchAtRunTime(op, late);
       addGuards(each, data);
     }
   }

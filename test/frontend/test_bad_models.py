@@ -70,9 +70,9 @@ def test_unsupported_nodes_are_listed_together(rlx):
         [second] y = com.example.Twist(b)
         [third] z = Reshape(x, shape)
     """
-    graph = model("float[4] x, int64[2] shape", body, "y z")
+    graph = model("float[4] x, int64[n] shape", body, "y z")
     for text in (rlx.error(graph), rlx.call("inspect", graph).stdout):
         assert "node 'first' (Frobnicate, opset 18)" in text
         assert "node 'second' (com.example.Twist, opset 1)" in text
-        assert "node 'third' (Reshape, opset 18): the value of input 1 ('shape')" in text
+        assert "node 'third' (Reshape, opset 18): the length of the list" in text
         assert "fine" not in text

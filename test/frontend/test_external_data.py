@@ -48,3 +48,16 @@ def test_location_outside_the_folder(rlx, tmp_path, location):
     path = save(tmp_path / "model", location)
     path.with_name("link.bin").symlink_to("../other/w.bin")
     assert f"tensor 'w': its data file '{location}' is outside" in rlx.error(path)
+
+
+def test_weights_of_more_than_two_gigabytes(rlx, tmp_path):
+    graph = model("int64[2] i", "y = Gather(w, i)")
+    count = 2**29 + 1000
+    tensor = graph.graph.initializer.add(name="w", data_type=TensorProto.FLOAT, dims=[count])
+    tensor.data_location = TensorProto.EXTERNAL
+    tensor.external_data.add(key="location", value="w.bin")
+    # The file is sparse, and takes no room on the disk.
+    with (tmp_path / "w.bin").open("wb") as file:
+        file.seek(4 * (count - 1))
+        file.write(np.float32(7).tobytes())
+    assert_same(*rlx.run(graph, i=np.array([count - 1, 0])), np.array([7, 0], np.float32))

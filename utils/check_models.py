@@ -40,6 +40,12 @@ def check(model: Model, args: argparse.Namespace) -> Iterator[tuple[bool, str, s
         found, wanted = (runners.decode_greedily(s, DECODED_TOKENS) for s in (ours, theirs))
         same = sum(a == b for a, b in zip(found, wanted, strict=True))
         yield found == wanted, "greedy decoding", f"{same} of {DECODED_TOKENS} tokens agree"
+    if model.detects_voice:
+        audio = np.load(model.speech_path(args.models))
+        heard, right = (silero.listen(session, audio) for session in (ours, theirs))
+        error = model_zoo.relative_error([heard], [right])
+        detail = f"{error:.1e}; speech in {np.sum(heard > 0.5)} of {heard.size} chunks"
+        yield error <= model.tolerance, "a spoken sentence", detail
 
 
 def check_saved(model: Model, args: argparse.Namespace) -> Iterator[tuple[bool, str, str]]:
@@ -53,12 +59,6 @@ def check_saved(model: Model, args: argparse.Namespace) -> Iterator[tuple[bool, 
         feed = model.inputs(sizes)
         before, after = ([y.tobytes() for y in session.run(None, feed)] for session in sessions)
         yield before == after, model_zoo.describe(sizes), graph.hash()[:16]
-    if model.detects_voice:
-        audio = np.load(model.speech_path(args.models))
-        heard, right = (silero.listen(session, audio) for session in (ours, theirs))
-        error = model_zoo.relative_error([heard], [right])
-        detail = f"{error:.1e}; speech in {np.sum(heard > 0.5)} of {heard.size} chunks"
-        yield error <= model.tolerance, "a spoken sentence", detail
 
 
 def main() -> None:

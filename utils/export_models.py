@@ -5,6 +5,7 @@ This needs PyTorch, which the build and the tests do not. conda-forge has a smal
     micromamba create -p build/torch-env -c conda-forge python=3.12 pip \\
         'pytorch=2.13=cpu*' 'torchvision=*=cpu*' timm transformers scikit-learn
     build/torch-env/bin/pip install onnx==1.22.0 onnxscript onnxruntime
+    apt-get install espeak-ng
     build/torch-env/bin/python utils/export_models.py --out build/models
 
 NAME.onnx comes from the TorchScript exporter and NAME_dynamo.onnx from the dynamo one. Trained
@@ -24,6 +25,7 @@ import onnxruntime
 import torch
 
 import model_zoo
+import silero
 import torch_models
 from model_zoo import Array, Feed, Model
 from torch_models import Network
@@ -94,6 +96,8 @@ def verify(model: Model, network: Network, path: Path) -> str:
 def write(model: Model, folder: Path) -> str:
     """Writes the model's files and returns a line about them."""
     path = model.path(folder)
+    if model.detects_voice:
+        return silero.write(model, folder)
     if model.name in PUBLISHED:
         repository, file = PUBLISHED[model.name]
         shutil.copyfile(huggingface_hub.hf_hub_download(repository, file), path)

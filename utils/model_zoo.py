@@ -13,7 +13,7 @@ Array = NDArray[Any]
 Feed = dict[str, Array]
 Sizes = Mapping[str, int]
 
-GROUPS = ("cnn", "transformer", "speech", "detection")
+GROUPS = ("cnn", "transformer", "unseen", "speech", "detection")
 BERT_VOCABULARY = 30522
 GPT2_VOCABULARY = 50257
 GPT2_LAYERS, GPT2_HEADS, GPT2_HEAD_SIZE = 6, 12, 64
@@ -27,6 +27,9 @@ PIPER_PHONEMES = (
 )
 WHISPER_TOKENS = (50258, 50259, 50359, 50363, 440, 1702, 6292, 21026, 16704, 670, 264, 14847, 3000)
 WHISPER_BANDS, WHISPER_FRAMES, WHISPER_WIDTH = 80, 3000, 384
+
+# Silero VAD takes each chunk of audio behind the end of the one before; both are in samples.
+VAD_RATE, VAD_CHUNK, VAD_CONTEXT, VAD_STATE = 16000, 512, 64, 128
 
 
 def cache_names(prefix: str) -> list[str]:
@@ -102,6 +105,18 @@ def transcript_inputs(rng: np.random.Generator, batch: int, length: int) -> Feed
     }
 
 
+def chunk_inputs(rng: np.random.Generator, batch: int, rate: int) -> Feed:
+    """A hum with overtones in light noise."""
+    seconds = np.arange((VAD_CONTEXT + VAD_CHUNK) * rate // VAD_RATE) / rate
+    pitches = rng.uniform(100, 250, (batch, 1, 1)) * np.arange(1, 9)[:, None]
+    audio = 0.2 * np.sin(2 * np.pi * pitches * seconds).mean(axis=1)
+    return {
+        "input": (audio + rng.normal(0, 0.01, audio.shape)).astype(np.float32),
+        "state": rng.normal(0, 0.1, (2, batch, VAD_STATE)).astype(np.float32),
+        "sr": np.array(rate, np.int64),
+    }
+
+
 @dataclass(frozen=True)
 class Model:
     name: str
@@ -122,12 +137,19 @@ class Model:
         return self.make_inputs is decoder_inputs
 
     @property
+    def detects_voice(self) -> bool:
+        return self.make_inputs is chunk_inputs
+
+    @property
     def tolerance(self) -> float:
         """The bound on `relative_error`. Untrained networks amplify rounding."""
         return 1e-4 if self.trained else 1e-3
 
     def path(self, folder: Path) -> Path:
         return folder / f"{self.name}.onnx"
+
+    def speech_path(self, folder: Path) -> Path:
+        return folder / f"{self.name}.speech.npy"
 
     def inputs(self, sizes: Sizes, seed: int = 0) -> Feed:
         return self.make_inputs(np.random.default_rng(seed), **sizes)
@@ -179,10 +201,20 @@ def _list_models() -> dict[str, Model]:
         vision("shufflenet_v2_x1_0_dynamic", other_sizes=batches, variant=True),
         vision("convnext_tiny", "transformer", other_sizes=batches),
         vision("vit_small_patch16_224", "transformer", other_sizes=batches),
+        # Other architectures and sizes, which show whether tuning on those above carries over.
+        Model("resnext50_32x4d", "unseen", image_inputs, [_image(2, 192, 192)]),
+        Model("regnet_y_800mf", "unseen", image_inputs, [_image(4, 160, 160)]),
+        Model("inception_v4", "unseen", image_inputs, [_image(1, 299, 299)]),
+        Model("mixnet_m", "unseen", image_inputs, [_image(1, 256, 256)]),
+        Model("mobilevit_xs", "unseen", image_inputs, [_image(2, 256, 256)]),
+        Model("swin_t", "unseen", image_inputs, [_image(1, 256, 256)]),
         encoder("bert_base"),
         encoder("minilm"),
         decoder("distilgpt2"),
         speech("piper", phoneme_inputs, {"phonemes": len(PIPER_PHONEMES)}, {"phonemes": 8}),
+        speech(
+            "silero_vad", chunk_inputs, {"batch": 1, "rate": VAD_RATE}, {"batch": 3, "rate": 8000}
+        ),
         speech("whisper_encoder", spectrogram_inputs, {"batch": 1}, {"batch": 2}),
         speech(
             "whisper_decoder",
@@ -209,6 +241,8 @@ def _list_models() -> dict[str, Model]:
         "distilgpt2",
     ):
         models[f"{name}_dynamo"] = replace(models[name], name=f"{name}_dynamo", variant=True)
+    # This release has Ifs whose branches differ in rank.
+    models["silero_vad_5"] = replace(models["silero_vad"], name="silero_vad_5", variant=True)
     return models
 
 

@@ -1,0 +1,52 @@
+"""Fetches Silero VAD from its makers' package, and streams speech through it."""
+
+import subprocess
+import sys
+import tempfile
+import wave
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from model_zoo import VAD_CHUNK, VAD_CONTEXT, VAD_RATE, VAD_STATE, Array, Feed, Model
+from runners import Session
+
+RELEASES = {"silero_vad": "silero-vad==6.3", "silero_vad_5": "silero-vad==5.1.2"}
+SENTENCE = "The quick brown fox jumps over the lazy dog. Then it rests for a while."
+
+
+def speak(scratch: Path) -> Array:
+    """The sentence from espeak-ng, with a second of silence at each end."""
+    path = scratch / "sentence.wav"
+    subprocess.run(["espeak-ng", "-w", path, SENTENCE], check=True)
+    with wave.open(str(path)) as file:
+        samples = np.frombuffer(file.readframes(file.getnframes()), np.int16) / 2**15
+        places = np.arange(0, samples.size, file.getframerate() / VAD_RATE)
+    return np.pad(np.interp(places, np.arange(samples.size), samples), VAD_RATE).astype(np.float32)
+
+
+def write(model: Model, folder: Path) -> str:
+    release = RELEASES[model.name]
+    with tempfile.TemporaryDirectory() as scratch:
+        download = ["pip", "download", "--quiet", "--no-deps", "--dest", scratch, release]
+        subprocess.run([sys.executable, "-m", *download], check=True)
+        with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
+            model.path(folder).write_bytes(wheel.read("silero_vad/data/silero_vad.onnx"))
+        np.save(model.speech_path(folder), speak(Path(scratch)))
+    return f"taken from {release}"
+
+
+def listen(session: Session, audio: Array) -> Array:
+    """The probability of speech in each chunk. The model's state links them."""
+    state: Array = np.zeros((2, 1, VAD_STATE), np.float32)
+    probabilities = []
+    for start in range(VAD_CONTEXT, audio.size - VAD_CHUNK, VAD_CHUNK):
+        feed: Feed = {
+            "input": audio[None, start - VAD_CONTEXT : start + VAD_CHUNK],
+            "state": state,
+            "sr": np.array(VAD_RATE, np.int64),
+        }
+        probability, state = session.run(None, feed)
+        probabilities.append(probability.item())
+    return np.array(probabilities)

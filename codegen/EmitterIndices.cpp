@@ -99,7 +99,7 @@ Val Emitter::computeIndex(const Dim &dim, size_t depth) {
   auto deepest = llvm::find_if(last.factors, [&](const DimFactor &factor) {
     return depthOf(toDim(factor)) == depth;
   });
-  DimFactor factor = *deepest;
+  DimFactor factor = std::move(*deepest);
   last.factors.erase(deepest);
   Dim rest = toDim(last);
   return rest == 1 ? computeAtom(*factor) : index(toDim(factor)) * index(rest);

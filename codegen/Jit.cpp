@@ -85,6 +85,7 @@ std::vector<Object> compileToObjects(mlir::ModuleOp source,
       },
       /*PreserveLocals=*/false, /*RoundRobin=*/true);
   std::vector<Object> objects;
+  objects.reserve(parts.size());
   for (std::future<Object> &part : parts)
     objects.push_back(part.get());
   return objects;

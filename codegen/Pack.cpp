@@ -18,8 +18,8 @@ mlir::Value packMatmul(MatmulOp matmul, const Target &target) {
     rhs = b.reshape(rhs, {right.end()[-2], right.back()});
     type.shape = {rows, right.back()};
   }
-  mlir::Value panels =
-      b.make<PackOp>(rhs, target.panelWidth(type.dtype, right.back()));
+  mlir::Value panels = b.make<PackOp>(
+      rhs, target.panelWidth(type.dtype, left.back(), right.back()));
   return b.reshape(b.makeAs<PackedMatmulOp>(type, lhs, panels),
                    shapeOf(matmul));
 }

@@ -92,7 +92,8 @@ int64_t Target::tileRows(int64_t vectors) const {
                              maxTileRows);
 }
 
-int64_t Target::panelWidth(DType dtype, const Dim &columns) const {
+int64_t Target::panelWidth(DType dtype, const Dim &depth,
+                           const Dim &columns) const {
   // An unknown count is taken to be a large power of two.
   int64_t needed = llvm::divideCeilSigned(
       columns.isConstant() ? columns.value() : 1024, lanes(dtype));
@@ -103,7 +104,10 @@ int64_t Target::panelWidth(DType dtype, const Dim &columns) const {
       return std::max({rows * used, rows + used, sumsInFlight});
     };
     int64_t total = needed / vectors * step(vectors) + (rest ? step(rest) : 0);
-    return std::tuple(double(total) / double(rows), -rows * vectors, -rows);
+    // Among equals, the larger tile wins unless its panel crowds L2.
+    bool crowds = (depth * vectors * vectorBytes - l2Bytes / 4).isNonNegative();
+    return std::tuple(double(total) / double(rows), crowds ? vectors : 0,
+                      -rows * vectors, -rows);
   };
   int64_t best = 1;
   for (int64_t vectors = 2; vectors <= std::min(needed, maxTileVectors);

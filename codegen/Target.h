@@ -29,8 +29,8 @@ struct Target {
   /// How many rows of `vectors` accumulators a matmul keeps in registers.
   int64_t tileRows(int64_t vectors) const;
 
-  /// The width, in elements, of the panels for a matrix of so many columns.
-  int64_t panelWidth(DType dtype, const Dim &columns) const;
+  /// The width, in elements, of the panels for a [depth, columns] matrix.
+  int64_t panelWidth(DType dtype, const Dim &depth, const Dim &columns) const;
 };
 
 } // namespace rlx

@@ -74,7 +74,7 @@ struct Winograd : ModelPass<Winograd> {
       mlir::Value filters = b.permute(
           b.reshape(conv.getWeights(), {weights[0], weights[1], 9}), {2, 1, 0});
       mlir::Value panels = b.make<WinogradPackOp>(
-          filters, tile, target.panelWidth(DType::F32, weights[0]));
+          filters, tile, target.panelWidth(DType::F32, weights[1], weights[0]));
       conv.replaceAllUsesWith(b.makeAs<WinogradConvOp>(
           typeOf(conv), conv.getInput(), panels, tile, conv.getWindow()));
       conv.erase();

@@ -29,14 +29,16 @@ configure_build() {
     zlib1g-dev python3-venv python3-dev
   prepare_venv
   [[ ! -f $build/build.ninja || ! -d $build/python ]] || return 0
-  # ccache keeps users of a precompiled header only with this sloppiness, and
-  # only if the header records no time stamps.
+  # The time goes to LLVM and to generated code, so -O1 is enough, and builds
+  # much faster. ccache keeps users of a precompiled header only with this
+  # sloppiness, and only if the header records no time stamps.
   local launcher='env;CCACHE_SLOPPINESS=pch_defines,time_macros;ccache'
   cmake -S "$root" -B "$build" -G Ninja \
     -DRLX_BUILD_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" \
     -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
     -DCMAKE_{C,CXX}_COMPILER_LAUNCHER="$launcher" \
     -DCMAKE_CXX_FLAGS='-Xclang -fno-pch-timestamp' \
+    -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG' \
     -DCMAKE_{EXE,SHARED,MODULE}_LINKER_FLAGS=-fuse-ld=lld
 }
 

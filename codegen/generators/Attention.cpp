@@ -38,7 +38,7 @@ public:
     key = trace(op.getKey(), column, step);
     value = trace(op.getValue(), column, feature);
     bias = trace(op.getBias(), row, column);
-    panelWidth = kernel.target.panelWidth(dtype, features);
+    panelWidth = kernel.target.panelWidth(dtype, keys, features);
     paddedKeys = ceilDiv(keys, panelWidth) * panelWidth;
   }
 

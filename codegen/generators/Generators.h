@@ -13,8 +13,13 @@ void generateReduce(Kernel &kernel, ReduceOp op);
 void generateSoftmax(Kernel &kernel, SoftmaxOp op);
 void generateNorm(Kernel &kernel, int64_t axis, Scalar epsilon, bool centred);
 void generateContraction(Kernel &kernel, PackedMatmulOp op);
+void generateAttention(Kernel &kernel, AttentionOp op);
+void generateWinogradConv(Kernel &kernel, WinogradConvOp op);
 void generateDepthwiseConv(Kernel &kernel, DepthwiseConvOp op);
 void generatePool(Kernel &kernel, PoolOp op);
+void generateCumulative(Kernel &kernel, CumulativeOp op);
+void generateArgSort(Kernel &kernel, ArgSortOp op);
+void generateScatter(Kernel &kernel, ScatterOp op);
 
 } // namespace rlx
 

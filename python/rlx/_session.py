@@ -70,7 +70,7 @@ class InferenceSession(Session):
         graph = _apply_options(graph, options)
         self._inputs, self._outputs, self._metadata = graph.inputs, graph.outputs, graph.metadata
         plain = options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL
-        super().__init__(graph, 0 if plain else 2, options.intra_op_num_threads)
+        super().__init__(graph, 0 if plain else 2, options.intra_op_num_threads, options.winograd)
 
     def _describe(self, ports: Iterable[Port]) -> list[NodeArg]:
         # These are the importer's symbols for the sizes that the file leaves unnamed.

@@ -12,6 +12,9 @@ struct CompileOptions {
   /// Each of these, if set, overrides what the level says.
   std::optional<bool> foldConstants;
   std::optional<bool> eliminateDeadCode;
+  /// Whether a conv may use Winograd's method from level 2 up. It is faster,
+  /// rounds a little more, and spreads a NaN or an infinity over its tile.
+  bool winograd = true;
   /// Values for symbols. A pinned symbol takes no other value.
   std::map<std::string, int64_t> dims;
   /// LLVM's name of the CPU to generate code for; empty means this one.

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// This is C, and named as C is.
+// NOLINTBEGIN(modernize-use-using, readability-identifier-naming)
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -99,5 +101,6 @@ typedef int64_t (*rlx_run_fn)(const rlx_call *call);
 #ifdef __cplusplus
 }
 #endif
+// NOLINTEND(modernize-use-using, readability-identifier-naming)
 
 #endif // RLX_RUNTIME_H

@@ -51,6 +51,12 @@ struct Checker {
   std::vector<std::set<std::string>> keys;
 };
 
+/// Some writers give every number a point. From 2^53 on, digits may be lost.
+bool isWholeFloat(const json &value) {
+  return value.is_number_float() && std::abs(value.get<double>()) < 0x1p53 &&
+         value.get<double>() == std::trunc(value.get<double>());
+}
+
 } // namespace
 
 JsonView JsonView::parse(llvm::StringRef text) {
@@ -165,14 +171,17 @@ double JsonView::number() const {
 }
 
 int64_t JsonView::integer() const {
-  expect(value->is_number_unsigned() ? value->get<uint64_t>() <= INT64_MAX
-                                     : value->is_number_integer(),
+  expect(value->is_number_unsigned()
+             ? value->get<uint64_t>() <= INT64_MAX
+             : value->is_number_integer() || isWholeFloat(*value),
          "an integer that fits i64");
   return value->get<int64_t>();
 }
 
 uint64_t JsonView::natural() const {
-  expect(value->is_number_unsigned(), "an integer that fits u64");
+  expect(value->is_number_unsigned() ||
+             (isWholeFloat(*value) && value->get<double>() >= 0),
+         "an integer that fits u64");
   return value->get<uint64_t>();
 }
 

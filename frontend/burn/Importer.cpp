@@ -99,8 +99,8 @@ public:
     graph.output(std::to_string(id), values[id]);
   }
 
-  /// A key that matches nothing would quietly turn a weight into an input.
-  void checkWeightsAreKnown() const {
+  /// A key of another kind would quietly turn a weight into an input.
+  void checkWeightKeys() const {
     for (const auto &[key, tensor] : weights)
       if (uint64_t id = 0; llvm::StringRef(key).getAsInteger(10, id) ||
                            key != std::to_string(id))
@@ -179,7 +179,7 @@ rlx::Graph rlx::importBurn(const JsonView &root, const BurnWeights &weights,
   using namespace importer::burn;
   Graph graph;
   Stream stream(graph, weights, root);
-  stream.checkWeightsAreKnown();
+  stream.checkWeightKeys();
   for (auto [number, json] :
        llvm::enumerate((root.isArray() ? root : root["operations"]).items()))
     stream.append(number, json);

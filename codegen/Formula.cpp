@@ -88,6 +88,8 @@ const Element *Formula::store(Shape index) {
   ignoreUnitAxes(index, shapeOf(value));
   // Fusion leaves only ops in between that agree on where an element goes.
   while (value != root) {
+    if (value.use_empty())
+      invalid("the kernel's result does not depend on its anchor");
     mlir::Operation *user = *value.user_begin();
     if (auto permute = mlir::dyn_cast<PermuteOp>(user))
       index = permuted(index, permute.getAxes());

@@ -1,6 +1,7 @@
 #include "codegen/Kernel.h"
 #include "codegen/Conversions.h"
 #include "codegen/Functions.h"
+#include "ir/Fail.h"
 #include "rlx/runtime.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
@@ -146,6 +147,13 @@ Kernel::Kernel(KernelOp op, llvm::ArrayRef<Place> places, const Target &target,
       width(target.lanes(
           dtypeOf((formula.anchor() ? formula.anchor() : op)->getResult(0)))),
       symbolCount(symbolCount), module(module), name(std::move(name)) {}
+
+int64_t Kernel::widthOf(mlir::Value panels) const {
+  int64_t columns = shapeOf(panels).back().value();
+  if (columns % width != 0 || columns / width > target.vectorRegisters / 4)
+    invalid("panels of width {0} were packed for another CPU", columns);
+  return columns;
+}
 
 void Kernel::addStage(const Work &work, llvm::function_ref<void(Task &)> body) {
   Dim tasks = product(work.counts);

@@ -84,6 +84,9 @@ public:
   /// Emits a stage. Stages run in order, and tasks in any order on any thread.
   void addStage(const Work &work, llvm::function_ref<void(Task &)> body);
 
+  /// The width of `panels`. Throws unless that is a few whole vectors.
+  int64_t widthOf(mlir::Value panels) const;
+
   KernelOp op;
   const Target &target;
   Formula formula;

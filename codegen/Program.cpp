@@ -2,6 +2,7 @@
 #include "codegen/WeightImage.h"
 #include "dialect/Bodies.h"
 #include "dialect/Weights.h"
+#include "ir/Fail.h"
 #include "passes/target/MemoryPlan.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -59,6 +60,11 @@ Program Program::compile(mlir::ModuleOp module,
                          const PipelineOptions &options) {
   Target target = Target::forCpu(options.cpu);
   mlir::func::FuncOp model = modelFunction(module);
+  // Nothing checks that a kernel or a place made elsewhere is sound.
+  for (auto function : module.getOps<mlir::func::FuncOp>())
+    if (!function.getOps<KernelOp>().empty())
+      invalid("the graph is already fused into kernels; compile the one that "
+              "it was made from");
   runPasses(module, options, addPlanningPasses, /*verify=*/true);
 
   Program program;

@@ -28,7 +28,7 @@ public:
     batch.resize(batch.size() - 2);
     rows = formula.extentOf(row);
     columns = formula.extentOf(column);
-    panelWidth = panelsShape.back().value();
+    panelWidth = kernel.widthOf(op.getPanels());
     panels = panelsShape.end()[-3];
     depth = panelsShape.end()[-2];
 

@@ -57,7 +57,8 @@ public:
         store(formula.store(pixel)),
         grid{outputShape[0], ceilDiv(outputShape[1], size),
              ceilDiv(outputShape[2], size)},
-        channels(inputShape[3].value()), panelWidth(panelsShape[3].value()) {
+        channels(inputShape[3].value()),
+        panelWidth(kernel.widthOf(op.getPanels())) {
     Dim tiles = product(grid);
     int64_t most = kernel.target.tileRows(panelWidth / kernel.width);
     height = most;

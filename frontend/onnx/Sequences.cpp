@@ -10,12 +10,11 @@ namespace {
 /// SplitToSequence makes a stack of more parts than this.
 constexpr int64_t maxListLength = 4096;
 
-const Item &sequenceOf(const Item &item) {
+void checkSequence(const Item &item) {
   if (item.kind == Item::Tail)
     unsupported("a loop of unknown length can only append to a sequence");
   if (item.kind != Item::List && item.kind != Item::Stack)
     invalid("expected a sequence");
-  return item;
 }
 
 Item firstInput(Call &call) {
@@ -24,8 +23,9 @@ Item firstInput(Call &call) {
 }
 
 Dim lengthOf(const Item &sequence) {
-  return sequenceOf(sequence).kind == Item::List ? std::ssize(sequence.elements)
-                                                 : sequence.tensor.dim(0);
+  checkSequence(sequence);
+  return sequence.kind == Item::List ? std::ssize(sequence.elements)
+                                     : sequence.tensor.dim(0);
 }
 
 /// Input `index` as a position from the front, of which there are `places`.
@@ -91,7 +91,8 @@ Items length(Call &call) {
 }
 
 Items concat(Call &call) {
-  Item sequence = sequenceOf(firstInput(call));
+  Item sequence = firstInput(call);
+  checkSequence(sequence);
   auto axis = call.node.attr<int64_t>("axis");
   if (call.node.flag("new_axis"))
     return {moveAxis(stackOf(sequence), 0, axis)};
@@ -206,7 +207,8 @@ Items getElement(Call &call) {
 } // namespace
 
 Value stackOf(const Item &sequence) {
-  if (sequenceOf(sequence).kind == Item::Stack)
+  checkSequence(sequence);
+  if (sequence.kind == Item::Stack)
     return sequence.tensor;
   if (sequence.elements.empty())
     unsupported("the shape of an empty sequence's elements is unknown");

@@ -242,6 +242,7 @@ struct Specialize : ModelPass<Specialize> {
 std::unique_ptr<mlir::Pass> createSpecialize(const Specialization &variant) {
   auto pass = std::make_unique<Specialize>();
   std::vector<std::string> pins;
+  pins.reserve(variant.dims.size());
   for (const auto &[symbol, value] : variant.dims)
     pins.push_back(symbol + "=" + std::to_string(value));
   pass->dims = pins;

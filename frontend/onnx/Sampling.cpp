@@ -29,7 +29,7 @@ Value affineGrid(Node &node) {
               join({{input.dim(0)}, Shape(rank, 1), {rank, rank + 1}}));
   Value grid = at(theta, -1, rank);
   for (int64_t axis = 0; axis < rank; ++axis) {
-    Dim count = size[axis + 2];
+    const Dim &count = size[axis + 2];
     Value twice = countUp(node, count, rank - axis, F64) * 2;
     Value point = node.flag("align_corners")
                       ? twice / node.operand(max(count - 1, 1), F64)

@@ -42,7 +42,10 @@ struct LowerToLLVM
     // upstream's is accurate for all inputs; an intrinsic; a call to libm.
     mlir::populateMathPolynomialApproximationPatterns(
         patterns,
-        [](llvm::StringRef name) { return name == "tanh" || name == "erf"; },
+        [](llvm::StringRef name) {
+          return name == mlir::math::TanhOp::getOperationName() ||
+                 name == mlir::math::ErfOp::getOperationName();
+        },
         /*benefit=*/3);
     mlir::populateMathToLLVMConversionPatterns(
         converter, patterns, /*approximateLog1p=*/false, /*benefit=*/2);

@@ -16,6 +16,10 @@ namespace {
 /// Innermost loops of the sum with at most so many steps in all are unrolled.
 constexpr int64_t maxUnrolledSteps = 9;
 
+/// The rounding error of a float sum grows with its length, so a long one is
+/// made of partial sums. Shorter parts than the least would slow it down.
+constexpr int64_t leastPartSteps = 128, mostPartSteps = 256, longSumSteps = 512;
+
 class Contraction {
 public:
   Contraction(Kernel &kernel, PackedMatmulOp op)
@@ -271,10 +275,43 @@ private:
       count *= extent.value();
       unrolled.insert(unrolled.begin(), nest.back());
     }
+    if (std::optional<int64_t> part =
+            count == 1 ? partLength(nest) : std::nullopt)
+      return sumInParts(task, nest, *part, outer, sums, body);
     task.loops(nest, outer, sums, [&](const Bindings &at) {
       for (int64_t i = 0; i < count; ++i)
         body(at.with(unrolled, delinearize(i, formula.extentsOf(unrolled))));
     });
+  }
+
+  std::optional<int64_t> partLength(const Nest &nest) const {
+    if (nest.empty() || !isFloat(dtype) ||
+        !(depth - longSumSteps).isNonNegative())
+      return std::nullopt;
+    Dim extent = formula.extentOf(nest.back());
+    for (int64_t length = mostPartSteps; length >= leastPartSteps; --length)
+      if (extent % length == 0)
+        return length;
+    return std::nullopt;
+  }
+
+  void sumInParts(Task &task, Nest nest, int64_t length, const Bindings &outer,
+                  Vals &sums,
+                  llvm::function_ref<void(const Bindings &)> body) const {
+    Emitter &e = task.e;
+    Dim inner = nest.back();
+    nest.pop_back();
+    Vals totals = sums;
+    task.loops(nest, outer, totals, [&](const Bindings &at) {
+      e.loop(0, formula.extentOf(inner) / length, totals, [&](const Dim &part) {
+        llvm::fill(sums, e.splat(literal(e, 0, dtype)));
+        e.loop(0, length, sums,
+               [&](const Dim &i) { body(at.with(inner, part * length + i)); });
+        for (auto [total, sum] : llvm::zip(totals, sums))
+          total = total + sum;
+      });
+    });
+    sums = totals;
   }
 
   Kernel &kernel;

@@ -1,5 +1,10 @@
-// RUN: rlx-opt %s --rlx-compile | FileCheck %s --implicit-check-not='{{(arith|func|math|scf)[.][a-z]+ }}' --implicit-check-not=tanh
+// RUN: rlx-opt %s --rlx-compile -o %t
+// RUN: FileCheck %s < %t
+// RUN: FileCheck %s --check-prefix=GONE < %t
 // RUN: not rlx-opt %s --rlx-lower-to-llvm 2>&1 | FileCheck %s --check-prefix=TENSORS
+
+// GONE-NOT: {{(arith|func|math|scf)[.][a-z]+ }}
+// GONE-NOT: tanh
 
 // TENSORS: error: failed to legalize operation
 

@@ -1,4 +1,5 @@
-// A model is a module with one function of one block. Its arguments and results
+// A model is a module with one main function, and private ones for the bodies
+// of its control ops. Each has one block. The main one's arguments and results
 // carry their names, and an argument may carry a default value.
 
 #ifndef RLX_DIALECT_MODEL_H

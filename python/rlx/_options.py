@@ -43,8 +43,6 @@ class _Options:
 class SessionOptions(_Options):
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     intra_op_num_threads: int = 0
-    # rlx's own: whether 3x3 convs may use Winograd's method.
-    winograd: bool = True
 
     enable_profiling: bool = False
     optimized_model_filepath: str = ""

@@ -70,7 +70,10 @@ class InferenceSession(Session):
         graph = _apply_options(graph, options)
         self._inputs, self._outputs, self._metadata = graph.inputs, graph.outputs, graph.metadata
         plain = options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL
-        super().__init__(graph, 0 if plain else 2, options.intra_op_num_threads, options.winograd)
+        winograd = options._entries.get("rlx.winograd", "1")
+        if winograd not in ("0", "1"):
+            raise InvalidError(f"the entry 'rlx.winograd' should be '0' or '1', found {winograd!r}")
+        super().__init__(graph, 0 if plain else 2, options.intra_op_num_threads, winograd == "1")
 
     def _describe(self, ports: Iterable[Port]) -> list[NodeArg]:
         # These are the importer's symbols for the sizes that the file leaves unnamed.

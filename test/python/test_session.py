@@ -219,10 +219,36 @@ def test_the_gil_is_released(session, action):
         other.start()
         gate.release()
         for _ in range(100 if action == "compile" else 1_000_000):
-            rlx._native.Session(graph, 2, 1) if action == "compile" else session.run(None, FEED)
+            if action == "compile":
+                rlx._native.Session(graph, 2, 1, True)
+            else:
+                session.run(None, FEED)
             if ran:
                 break
         assert ran
     finally:
         sys.setswitchinterval(interval)
         other.join()
+
+
+def test_without_winograd_a_nan_reaches_only_its_own_windows():
+    text = b"""
+    func.func @main(%x: tensor<1x16x18x18xf32>) -> tensor<1x16x16x16xf32> {
+      %w = rlx.constant dense<1.0> : tensor<16x16x3x3xf32>
+      %y = rlx.conv %x, %w groups 1 window<kernel [3, 3]>
+          : (tensor<1x16x18x18xf32>, tensor<16x16x3x3xf32>) -> tensor<1x16x16x16xf32>
+      return %y : tensor<1x16x16x16xf32>
+    }"""
+    x = np.ones((1, 16, 18, 18), np.float32)
+    x[0, 0, 6, 6] = np.nan
+
+    def spoiled_pixels(setting):
+        options = rlx.SessionOptions()
+        options.add_session_config_entry("rlx.winograd", setting)
+        (y,) = rlx.InferenceSession(text, options).run(None, {"input_0": x})
+        return np.isnan(y[0, 0]).sum()
+
+    assert spoiled_pixels("0") == 9
+    assert spoiled_pixels("1") > 9
+    with pytest.raises(rlx.Error, match="rlx.winograd"):
+        spoiled_pixels("no")

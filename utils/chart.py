@@ -43,9 +43,9 @@ def draw(ratios: dict[str, list[float]]) -> str:
         for index, (value, (_, colour)) in enumerate(zip(values, SERIES, strict=True)):
             parts.append(bar(LEFT, y + 12 * index, PIXELS_PER_UNIT * value, colour))
     for tick in [t for t in (1, 1.5, 2, 3) if LEFT + PIXELS_PER_UNIT * t < width]:
-        x = LEFT + PIXELS_PER_UNIT * tick
+        x = round(LEFT + PIXELS_PER_UNIT * tick)
         stroke = "black" if tick == 1 else "#bbb"
-        parts.append(f'<path d="M{x:.0f} {TOP - 6}V{height - 24}" stroke="{stroke}"/>')
+        parts.append(f'<path d="M{x} {TOP - 6}V{height - 24}" stroke="{stroke}"/>')
         parts.append(text(x, height - 8, "the faster peer" if tick == 1 else f"{tick}x", "middle"))
     return "\n".join([*parts, "</svg>\n"])
 

@@ -250,5 +250,5 @@ def test_without_winograd_a_nan_reaches_only_its_own_windows():
 
     assert spoiled_pixels("0") == 9
     assert spoiled_pixels("1") > 9
-    with pytest.raises(rlx.Error, match="rlx.winograd"):
+    with pytest.raises(rlx.Error, match=r"rlx\.winograd"):
         spoiled_pixels("no")

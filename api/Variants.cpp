@@ -51,8 +51,15 @@ Variants::Variants(const Graph &graph, const CompileOptions &options)
     : source(graph.clone()), pipeline{{},
                                       {options.level, options.foldConstants,
                                        options.eliminateDeadCode},
-                                      options.cpu,
+                                      {options.cpu},
                                       options.winograd} {
+  if (options.precision == Precision::BF16) {
+    pipeline.bf16 = Target::of(pipeline.target).hasBf16Dot;
+    if (!pipeline.bf16)
+      notices.emplace_back(
+          "the CPU has no instruction for bf16 products, so the model runs in "
+          "f32");
+  }
   if (!options.dims.empty())
     pinDims(*source, options.dims);
   inputs = source->inputs();

@@ -11,6 +11,7 @@ rlx_library(rlx_codegen
     GenerateKernels.cpp
     Jit.cpp
     Kernel.cpp
+    KernelSummary.cpp
     LowerToLLVM.cpp
     Memory.cpp
     Pack.cpp
@@ -30,3 +31,5 @@ rlx_library(rlx_codegen
     generators/WinogradConv.cpp
   USES rlx_passes rlx_target_passes rlx_runtime)
 rlx_uses_mlir(rlx_codegen)
+
+add_subdirectory(library)

@@ -1,8 +1,8 @@
 #include "codegen/EntryPoints.h"
 #include "codegen/Passes.h"
+#include "codegen/TargetPass.h"
 #include "codegen/generators/Generators.h"
 #include "ir/Fail.h"
-#include "passes/ModelPass.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -79,14 +79,11 @@ size_t numberSymbols(mlir::func::FuncOp model) {
   return numbers.size();
 }
 
-struct GenerateKernels : ModelPass<GenerateKernels> {
+struct GenerateKernels : TargetPass<GenerateKernels> {
   static constexpr auto name = "rlx-generate-kernels";
   static constexpr auto description =
       "Replace a planned model by vector code: its distinct kernels, and the "
       "entry points rlx_sizes and rlx_run";
-
-  GenerateKernels() = default;
-  GenerateKernels(const GenerateKernels &other) : ModelPass(other) {}
 
   void getDependentDialects(mlir::DialectRegistry &registry) const override {
     registry.insert<mlir::arith::ArithDialect, mlir::LLVM::LLVMDialect,
@@ -98,7 +95,7 @@ struct GenerateKernels : ModelPass<GenerateKernels> {
     // The model came first, and its code includes that of the bodies.
     if (model.isPrivate())
       return model.erase();
-    Target target = Target::forCpu(cpu);
+    Target target = this->target();
     size_t symbolCount = numberSymbols(modelFunction(getOperation()));
     std::map<Signature, std::vector<Stage>> generated;
     Schedule schedule;
@@ -121,17 +118,12 @@ struct GenerateKernels : ModelPass<GenerateKernels> {
     emitRun(model, schedule);
     model.erase();
   }
-
-  Option<std::string> cpu{*this, "cpu",
-                          llvm::cl::desc("The CPU; the host by default")};
 };
 
 } // namespace
 
-std::unique_ptr<mlir::Pass> createGenerateKernels(const std::string &cpu) {
-  auto pass = std::make_unique<GenerateKernels>();
-  pass->cpu = cpu;
-  return pass;
+std::unique_ptr<mlir::Pass> createGenerateKernels(const TargetName &target) {
+  return GenerateKernels::create(target);
 }
 
 } // namespace rlx

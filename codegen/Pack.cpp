@@ -1,7 +1,6 @@
 #include "codegen/Passes.h"
-#include "codegen/Target.h"
+#include "codegen/TargetPass.h"
 #include "dialect/Builder.h"
-#include "passes/ModelPass.h"
 
 namespace rlx {
 namespace {
@@ -45,17 +44,14 @@ mlir::Value packDepthwise(ConvOp conv, const Target &target) {
   return b.make<DepthwiseConvOp>(input, panels, conv.getWindow());
 }
 
-struct Pack : ModelPass<Pack> {
+struct Pack : TargetPass<Pack> {
   static constexpr auto name = "rlx-pack";
   static constexpr auto description =
       "Give each matmul, and each channels-last depthwise conv, its right "
       "operand in panels as wide as the CPU's register tile";
 
-  Pack() = default;
-  Pack(const Pack &other) : ModelPass(other) {}
-
   void run(mlir::func::FuncOp function) {
-    Target target = Target::forCpu(cpu);
+    Target target = this->target();
     for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {
       mlir::Value packed;
       if (auto matmul = mlir::dyn_cast<MatmulOp>(op))
@@ -70,17 +66,12 @@ struct Pack : ModelPass<Pack> {
       op.erase();
     }
   }
-
-  Option<std::string> cpu{*this, "cpu",
-                          llvm::cl::desc("The CPU; the host by default")};
 };
 
 } // namespace
 
-std::unique_ptr<mlir::Pass> createPack(const std::string &cpu) {
-  auto pass = std::make_unique<Pack>();
-  pass->cpu = cpu;
-  return pass;
+std::unique_ptr<mlir::Pass> createPack(const TargetName &target) {
+  return Pack::create(target);
 }
 
 } // namespace rlx

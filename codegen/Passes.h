@@ -1,6 +1,8 @@
 #ifndef RLX_CODEGEN_PASSES_H
 #define RLX_CODEGEN_PASSES_H
 
+#include "codegen/Target.h"
+
 #include "mlir/Pass/Pass.h"
 
 namespace rlx {
@@ -9,9 +11,10 @@ namespace rlx {
 constexpr llvm::StringLiteral sizesFunctionName = "rlx_sizes";
 constexpr llvm::StringLiteral runFunctionName = "rlx_run";
 
-std::unique_ptr<mlir::Pass> createWinograd(const std::string &cpu = {});
-std::unique_ptr<mlir::Pass> createPack(const std::string &cpu = {});
-std::unique_ptr<mlir::Pass> createGenerateKernels(const std::string &cpu = {});
+std::unique_ptr<mlir::Pass> createWinograd(const TargetName &target = {});
+std::unique_ptr<mlir::Pass> createPack(const TargetName &target = {});
+std::unique_ptr<mlir::Pass>
+createGenerateKernels(const TargetName &target = {});
 std::unique_ptr<mlir::Pass> createLowerToLLVM();
 
 } // namespace rlx

@@ -15,12 +15,19 @@ struct Flags : mlir::PassPipelineOptions<Flags> {
                          llvm::cl::init(2)};
   Option<std::string> cpu{*this, "cpu",
                           llvm::cl::desc("The CPU; the host by default")};
+  Option<std::string> triple{
+      *this, "target",
+      llvm::cl::desc("The triple; by default the code is for this process")};
+  Option<bool> bf16{*this, "bf16",
+                    llvm::cl::desc("Whether products take bf16 operands")};
   Option<bool> winograd{
       *this, "winograd",
       llvm::cl::desc("Whether convs may use Winograd's method"),
       llvm::cl::init(true)};
 
-  PipelineOptions options() const { return {{}, {level}, cpu, winograd}; }
+  PipelineOptions options() const {
+    return {{}, {level}, {cpu, triple}, winograd, bf16};
+  }
 };
 
 } // namespace
@@ -33,9 +40,9 @@ void addPlanningPasses(mlir::OpPassManager &manager,
   // While a conv is still one op, whose result has its image's axes.
   manager.addPass(createChannelsLast());
   if (options.winograd && options.optimizations.level >= 2)
-    manager.addPass(createWinograd(options.cpu));
+    manager.addPass(createWinograd(options.target));
   manager.addPass(createIm2col());
-  manager.addPass(createPack(options.cpu));
+  manager.addPass(createPack(options.target));
   // Last, since only now is it known which tensors are ever stored.
   manager.addPass(createFuse());
   manager.addPass(createPlanMemory());
@@ -43,7 +50,7 @@ void addPlanningPasses(mlir::OpPassManager &manager,
 
 void addLoweringPasses(mlir::OpPassManager &manager,
                        const PipelineOptions &options) {
-  manager.addPass(createGenerateKernels(options.cpu));
+  manager.addPass(createGenerateKernels(options.target));
   manager.addPass(createLowerToLLVM());
 }
 

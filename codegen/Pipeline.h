@@ -1,6 +1,7 @@
 #ifndef RLX_CODEGEN_PIPELINE_H
 #define RLX_CODEGEN_PIPELINE_H
 
+#include "codegen/Target.h"
 #include "passes/Passes.h"
 #include "passes/target/Passes.h"
 
@@ -9,8 +10,10 @@ namespace rlx {
 struct PipelineOptions {
   Specialization variant;
   Optimizations optimizations;
-  std::string cpu;
+  TargetName target;
   bool winograd = true;
+  /// Whether products take bf16 operands, if the target has that instruction.
+  bool bf16 = false;
 };
 
 /// From a model to kernels whose tensors all have their places.

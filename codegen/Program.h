@@ -2,19 +2,12 @@
 #define RLX_CODEGEN_PROGRAM_H
 
 #include "codegen/Jit.h"
+#include "codegen/KernelSummary.h"
 #include "codegen/Pipeline.h"
 #include "dialect/Model.h"
 #include "rlx/Tensor.h"
 
 namespace rlx {
-
-/// What a profile says of a kernel besides its time.
-struct KernelSummary {
-  std::string node, ops;
-  TensorType result;
-  Dim flops, bytes;
-  bool isInBody = false;
-};
 
 /// One variant of a model as native code, with all that running it takes. It
 /// holds on to no MLIR.

@@ -9,17 +9,33 @@ class TargetMachine;
 
 namespace rlx {
 
+/// A CPU and a system, by LLVM's names.
+///
+/// Without a triple the code is for this process, and an empty `cpu` is the
+/// host. If the host cannot run the named CPU's instructions, the code has the
+/// host's, and only its blocking is the other's. With a triple the code has the
+/// named CPU's instructions, and an empty `cpu` is the architecture's baseline.
+struct TargetName {
+  std::string cpu, triple;
+};
+
 /// All that the generators know of a CPU.
 struct Target {
-  /// What LLVM is to emit instructions for. If this machine cannot run the
-  /// named CPU's, these are the host's, and only the blocking is the other's.
-  std::string cpu, features;
+  /// What LLVM is to emit instructions for.
+  std::string triple, cpu, features;
   int64_t vectorBytes;
   int64_t vectorRegisters;
   int64_t l2Bytes;
+  /// Whether one instruction adds to each 32-bit lane the products of four
+  /// unsigned with four signed bytes, and of two pairs of bf16.
+  bool hasByteDot = false, hasBf16Dot = false;
+  /// The same for two pairs of 16-bit integers.
+  bool hasWordDot = false;
+  /// Whether the instructions are those of the CPU that the above describes.
+  bool isExact = true;
 
-  /// An empty name means the host. Throws if LLVM does not know the name.
-  static Target forCpu(const std::string &name);
+  /// Throws if LLVM does not know a name.
+  static Target of(const TargetName &name);
 
   std::unique_ptr<llvm::TargetMachine> createMachine() const;
 

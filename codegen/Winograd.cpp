@@ -1,7 +1,6 @@
 #include "codegen/Passes.h"
-#include "codegen/Target.h"
+#include "codegen/TargetPass.h"
 #include "dialect/Builder.h"
-#include "passes/ModelPass.h"
 #include "passes/target/StridedConstant.h"
 
 namespace rlx {
@@ -54,17 +53,14 @@ int64_t chooseTile(ConvOp conv, const Target &target) {
   return std::min({1, 2, 4}, [&](int a, int b) { return cost(a) < cost(b); });
 }
 
-struct Winograd : ModelPass<Winograd> {
+struct Winograd : TargetPass<Winograd> {
   static constexpr auto name = "rlx-winograd";
   static constexpr auto description =
       "Use Winograd's method for each channels-last 3x3 conv with constant "
       "weights for which it is expected to be faster";
 
-  Winograd() = default;
-  Winograd(const Winograd &other) : ModelPass(other) {}
-
   void run(mlir::func::FuncOp function) {
-    Target target = Target::forCpu(cpu);
+    Target target = this->target();
     for (ConvOp conv : llvm::to_vector(function.getOps<ConvOp>())) {
       int64_t tile = isCandidate(conv) ? chooseTile(conv, target) : 1;
       if (tile == 1)
@@ -80,17 +76,12 @@ struct Winograd : ModelPass<Winograd> {
       conv.erase();
     }
   }
-
-  Option<std::string> cpu{*this, "cpu",
-                          llvm::cl::desc("The CPU; the host by default")};
 };
 
 } // namespace
 
-std::unique_ptr<mlir::Pass> createWinograd(const std::string &cpu) {
-  auto pass = std::make_unique<Winograd>();
-  pass->cpu = cpu;
-  return pass;
+std::unique_ptr<mlir::Pass> createWinograd(const TargetName &target) {
+  return Winograd::create(target);
 }
 
 } // namespace rlx

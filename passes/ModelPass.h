@@ -32,10 +32,11 @@ public:
     }
   }
 
-private:
-  friend Derived;
+protected:
+  // NOLINTBEGIN(bugprone-crtp-constructor-accessibility): for TargetPass.
   ModelPass() = default;
   ModelPass(const ModelPass &) = default;
+  // NOLINTEND(bugprone-crtp-constructor-accessibility)
 };
 
 } // namespace rlx

@@ -1,0 +1,22 @@
+#ifndef RLX_CODEGEN_KERNELSUMMARY_H
+#define RLX_CODEGEN_KERNELSUMMARY_H
+
+#include "dialect/Ops.h"
+
+namespace rlx {
+
+/// What a profile says of a kernel besides its time.
+struct KernelSummary {
+  std::string node, ops;
+  TensorType result;
+  Dim flops, bytes;
+  bool isInBody = false;
+  /// The type that it multiplies in, or that of its result if it does not.
+  std::string precision;
+};
+
+KernelSummary summarize(KernelOp kernel);
+
+} // namespace rlx
+
+#endif // RLX_CODEGEN_KERNELSUMMARY_H

@@ -245,6 +245,10 @@ const std::vector<Port> &Executable::outputs() const {
   return impl->variants.outputs;
 }
 
+const std::vector<std::string> &Executable::notices() const {
+  return impl->variants.notices;
+}
+
 std::vector<Tensor> Executable::run(std::span<const Tensor> inputs) const {
   return Impl::Call(*impl, inputs).runIntoNewOutputs();
 }
@@ -291,7 +295,8 @@ std::vector<KernelProfile> Executable::profile(std::span<const Tensor> inputs,
     llvm::sort(seconds);
     kernels.push_back({kernel.node, kernel.ops, result, seconds[runs / 2],
                        kernel.flops.substitute(values).value(),
-                       kernel.bytes.substitute(values).value()});
+                       kernel.bytes.substitute(values).value(),
+                       kernel.precision});
   }
   return kernels;
 }

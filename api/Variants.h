@@ -34,6 +34,7 @@ public:
   Plan plan(std::span<const Tensor> given, unsigned threads);
 
   std::vector<Port> inputs, outputs;
+  std::vector<std::string> notices;
 
 private:
   std::map<std::string, Dim> bindSymbols(std::span<const Tensor> given) const;

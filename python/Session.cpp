@@ -34,14 +34,23 @@ private:
 class Session {
 public:
   Session(const SharedGraph &shared, unsigned level, unsigned threads,
-          bool winograd)
+          bool winograd, bool bf16)
       : executable(shared.with([&](const Graph &graph) {
           return compile(
-              graph,
-              {.level = level, .winograd = winograd, .threads = threads});
+              graph, {.level = level,
+                      .winograd = winograd,
+                      .threads = threads,
+                      .precision = bf16 ? Precision::BF16 : Precision::F32});
         })),
         inputIndex("input", executable.inputs()),
         outputIndex("output", executable.outputs()) {}
+
+  nb::list notices() const {
+    nb::list sentences;
+    for (const std::string &notice : executable.notices())
+      sentences.append(toStr(notice));
+    return sentences;
+  }
 
   nb::list run(nb::handle names, nb::handle feed, nb::handle options) const {
     std::vector<size_t> wanted = chooseOutputs(names);
@@ -138,8 +147,9 @@ private:
 
 void bindSession(nb::module_ &module) {
   nb::class_<Session>(module, "Session")
-      .def(nb::init<const SharedGraph &, unsigned, unsigned, bool>(), "graph"_a,
-           "level"_a, "threads"_a, "winograd"_a)
+      .def(nb::init<const SharedGraph &, unsigned, unsigned, bool, bool>(),
+           "graph"_a, "level"_a, "threads"_a, "winograd"_a, "bf16"_a)
+      .def("_notices", &Session::notices)
       .def("run", &Session::run, "output_names"_a.none(), "input_feed"_a,
            "run_options"_a = nb::none(),
            "Returns the named outputs, or all of them for None.")

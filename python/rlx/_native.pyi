@@ -67,7 +67,10 @@ class Graph:
         """A copy, with values in place of these symbols."""
 
 class Session:
-    def __init__(self, graph: Graph, level: int, threads: int, winograd: bool) -> None: ...
+    def __init__(
+        self, graph: Graph, level: int, threads: int, winograd: bool, bf16: bool
+    ) -> None: ...
+    def _notices(self) -> list[str]: ...
     def run(
         self,
         output_names: Iterable[str] | None,

@@ -50,6 +50,13 @@ def _apply_options(graph: Graph, options: SessionOptions) -> Graph:
     return graph.pin(dims) if dims else graph
 
 
+def _choice(options: SessionOptions, key: str, default: str, other: str) -> str:
+    value = options._entries.get(key, default)
+    if value not in (default, other):
+        raise InvalidError(f"the entry {key!r} should be {other!r} or {default!r}, found {value!r}")
+    return value
+
+
 class InferenceSession(Session):
     """A model compiled for this CPU. Any number of threads may run it at once."""
 
@@ -70,10 +77,15 @@ class InferenceSession(Session):
         graph = _apply_options(graph, options)
         self._inputs, self._outputs, self._metadata = graph.inputs, graph.outputs, graph.metadata
         plain = options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL
-        winograd = options._entries.get("rlx.winograd", "1")
-        if winograd not in ("0", "1"):
-            raise InvalidError(f"the entry 'rlx.winograd' should be '0' or '1', found {winograd!r}")
-        super().__init__(graph, 0 if plain else 2, options.intra_op_num_threads, winograd == "1")
+        super().__init__(
+            graph,
+            level=0 if plain else 2,
+            threads=options.intra_op_num_threads,
+            winograd=_choice(options, "rlx.winograd", "1", "0") == "1",
+            bf16=_choice(options, "rlx.precision", "f32", "bf16") == "bf16",
+        )
+        for notice in self._notices():
+            warnings.warn(notice, stacklevel=2)
 
     def _describe(self, ports: Iterable[Port]) -> list[NodeArg]:
         # These are the importer's symbols for the sizes that the file leaves unnamed.

@@ -8,6 +8,7 @@ import threading
 import tracemalloc
 from collections import UserDict
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -252,3 +253,15 @@ def test_without_winograd_a_nan_reaches_only_its_own_windows():
     assert spoiled_pixels("1") > 9
     with pytest.raises(rlx.Error, match=r"rlx\.winograd"):
         spoiled_pixels("no")
+
+
+def test_bf16_warns_on_a_cpu_that_lacks_it(recwarn):
+    text = b"func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> { return %x : tensor<2xf32> }"
+    options = rlx.SessionOptions()
+    options.add_session_config_entry("rlx.precision", "bf16")
+    rlx.InferenceSession(text, options)
+    lacks = "avx512_bf16" not in Path("/proc/cpuinfo").read_text()
+    assert ["runs in f32" in str(each.message) for each in recwarn] == [True] * lacks
+    options.add_session_config_entry("rlx.precision", "f16")
+    with pytest.raises(rlx.Error, match=r"rlx\.precision"):
+        rlx.InferenceSession(text, options)

@@ -44,7 +44,7 @@ public:
               seconds.getValue());
 
     Clock::time_point start = Clock::now();
-    Executable executable = compile(pins.apply(model.load()), flags.options());
+    Executable executable = flags.compile(pins.apply(model.load()));
     double compileTime = millisecondsSince(start);
 
     std::vector<Tensor> feed = inputs.load(executable.inputs());

@@ -145,7 +145,14 @@ CompileFlags::CompileFlags(Command &command)
               cl::sub(command)),
       noWinograd("no-winograd",
                  cl::desc("Compute every conv directly, and more slowly"),
-                 cl::sub(command)) {}
+                 cl::sub(command)),
+      precision("precision", cl::desc("The operands of matmuls and convs"),
+                cl::init(Precision::F32),
+                cl::values(clEnumValN(Precision::F32, "f32",
+                                      "As the model has them (default)"),
+                           clEnumValN(Precision::BF16, "bf16",
+                                      "Rounded to bf16; sums stay f32")),
+                cl::sub(command)) {}
 
 CompileOptions CompileFlags::options() const {
   OptimizeOptions optimize = optimization.options();
@@ -154,7 +161,15 @@ CompileOptions CompileFlags::options() const {
           .eliminateDeadCode = optimize.eliminateDeadCode,
           .winograd = !noWinograd,
           .cpu = cpu,
-          .threads = threads};
+          .threads = threads,
+          .precision = precision};
+}
+
+Executable CompileFlags::compile(const Graph &graph) const {
+  Executable executable = rlx::compile(graph, options());
+  for (const std::string &notice : executable.notices())
+    llvm::errs() << "rlx: note: " << notice << "\n";
+  return executable;
 }
 
 } // namespace rlx::cli

@@ -68,11 +68,13 @@ private:
   Switch fold, dce;
 };
 
-/// The flags above, --cpu, --threads and --no-winograd.
+/// The flags above, --cpu, --threads, --no-winograd and --precision.
 class CompileFlags {
 public:
   explicit CompileFlags(Command &command);
   CompileOptions options() const;
+  /// Prints the notices on stderr.
+  Executable compile(const Graph &graph) const;
 
   OptimizeFlags optimization;
 
@@ -80,6 +82,7 @@ private:
   cl::opt<std::string> cpu;
   cl::opt<unsigned> threads;
   cl::opt<bool> noWinograd;
+  cl::opt<Precision> precision;
 };
 
 } // namespace rlx::cli

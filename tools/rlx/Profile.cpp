@@ -7,7 +7,8 @@
 namespace rlx::cli {
 namespace {
 
-/// The FLOP/s of the fastest code that rlx makes: a matmul that stays in cache.
+/// The FLOP/s of the fastest f32 code that rlx makes: a matmul that stays in
+/// cache.
 double measurePeak(CompileOptions options) {
   constexpr int64_t rows = 1536, depth = 256, columns = 96, attempts = 20;
   Graph graph;
@@ -15,6 +16,7 @@ double measurePeak(CompileOptions options) {
   Tensor weights(DType::F32, {depth, columns});
   graph.output("y", matmul(expand(x, {rows, depth}), graph.constant(weights)));
   options.level = 0;
+  options.precision = Precision::F32;
   Executable executable = compile(graph, options);
   std::array feed{Tensor(DType::F32, {1, depth})};
   double peak = 0;
@@ -32,6 +34,7 @@ void writeTrace(const std::string &path,
   for (const KernelProfile &kernel : kernels) {
     llvm::json::Object details{{"ops", kernel.ops},
                                {"result", kernel.result.str()},
+                               {"precision", kernel.precision},
                                {"flops", kernel.flops},
                                {"bytes", kernel.bytes}};
     events.push_back(
@@ -64,7 +67,7 @@ public:
             "  rlx profile model.onnx --dim length=128 --trace trace.json\n") {}
 
   void execute() override {
-    Executable executable = compile(pins.apply(model.load()), flags.options());
+    Executable executable = flags.compile(pins.apply(model.load()));
     std::vector<KernelProfile> kernels =
         executable.profile(inputs.load(executable.inputs()), runs);
     if (!trace.empty())
@@ -78,17 +81,19 @@ public:
       total += kernel.seconds;
 
     llvm::outs() << llvm::formatv(
-        "{0,9} {1,6} {2,8} {3,7} {4,6}  {5,-24} {6}\n", "ms", "share",
-        "GFLOP/s", "of peak", "GB/s", "result", "node: ops");
+        "{0,9} {1,6} {2,8} {3,7} {4,6}  {5,-9} {6,-24} {7}\n", "ms", "share",
+        "GFLOP/s", "of peak", "GB/s", "precision", "result", "node: ops");
     for (const KernelProfile &kernel : kernels) {
       auto rate = [&](int64_t amount) {
         return kernel.seconds > 0 ? double(amount) / kernel.seconds / 1e9 : 0;
       };
       llvm::outs() << llvm::formatv(
-          "{0,9:f4} {1,6:p1} {2,8:f1} {3,7:p0} {4,6:f1}  {5,-24} {6}: {7}\n",
+          "{0,9:f4} {1,6:p1} {2,8:f1} {3,7:p0} {4,6:f1}  {5,-9} {6,-24} "
+          "{7}: {8}\n",
           kernel.seconds * 1e3, total > 0 ? kernel.seconds / total : 0,
           rate(kernel.flops), rate(kernel.flops) * 1e9 / peak,
-          rate(kernel.bytes), kernel.result.str(), kernel.node, kernel.ops);
+          rate(kernel.bytes), kernel.precision, kernel.result.str(),
+          kernel.node, kernel.ops);
     }
     llvm::outs() << llvm::formatv(
         "{0,9:f4} in {1} kernels; the peak is {2:f1} GFLOP/s\n", total * 1e3,

@@ -69,7 +69,7 @@ public:
       report(graph.outputs(), evaluate(graph, inputs.load(graph.inputs())));
       return;
     }
-    Executable executable = compile(pins.apply(model.load()), flags.options());
+    Executable executable = flags.compile(pins.apply(model.load()));
     report(executable.outputs(),
            executable.run(inputs.load(executable.inputs())));
   }

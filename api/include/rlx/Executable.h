@@ -5,6 +5,9 @@
 
 namespace rlx {
 
+/// The type that the operands of f32 matmuls and convs are rounded to.
+enum class Precision : uint8_t { F32, BF16 };
+
 struct CompileOptions {
   /// 0 has neither dead code elimination nor folding, 1 has the first, and 2
   /// has everything. A level above 3 means 3.
@@ -21,6 +24,9 @@ struct CompileOptions {
   std::string cpu;
   /// 0 means one thread for each CPU that the process may use.
   unsigned threads = 0;
+  /// On a CPU without bf16 products the model stays in f32, and a notice of the
+  /// Executable says so.
+  Precision precision = Precision::F32;
 };
 
 /// Where the time of a run goes.
@@ -31,6 +37,8 @@ struct KernelProfile {
   double seconds; ///< The median over the runs.
   /// The arithmetic of the sums of products, and the size of the tensors.
   int64_t flops, bytes;
+  /// The type that it multiplies in, or that of its result if it does not.
+  std::string precision;
 };
 
 /// A graph compiled to native code. Copies share the code and the weights, and
@@ -42,6 +50,9 @@ class Executable {
 public:
   const std::vector<Port> &inputs() const;
   const std::vector<Port> &outputs() const;
+
+  /// Sentences for the user, on where the code is not what was asked for.
+  const std::vector<std::string> &notices() const;
 
   std::vector<Tensor> run(std::span<const Tensor> inputs) const;
 

@@ -15,8 +15,7 @@ target_link_options(rlx_python PRIVATE LINKER:--version-script=${exports})
 # it is built.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/rlx)
 set_target_properties(rlx_python PROPERTIES OUTPUT_NAME _native
-  LIBRARY_OUTPUT_DIRECTORY ${package} LINK_DEPENDS ${exports}
-  INSTALL_RPATH_USE_LINK_PATH ON)
+  LIBRARY_OUTPUT_DIRECTORY ${package} LINK_DEPENDS ${exports})
 file(MAKE_DIRECTORY ${package})
 file(GLOB files CONFIGURE_DEPENDS rlx/*.py rlx/*.pyi rlx/py.typed)
 foreach(file IN LISTS files)
@@ -24,5 +23,4 @@ foreach(file IN LISTS files)
   file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
 endforeach()
 
-install(TARGETS rlx_python LIBRARY DESTINATION rlx
-  COMPONENT python EXCLUDE_FROM_ALL)
+include(Wheel.cmake)

@@ -1,0 +1,24 @@
+# The Debian packages whose headers put code into every build of rlx.
+set(RLX_COMPILED_IN llvm-22-dev libmlir-22-dev libonnx-dev libprotobuf-dev nlohmann-json3-dev)
+
+# rlx_install_notices(PACKAGES ... OPTIONS ...): installs each Debian package's
+# copyright file, and the common licences that it refers to. The options are
+# those of install(FILES).
+function(rlx_install_notices)
+  cmake_parse_arguments(ARG "" "" "PACKAGES;OPTIONS" ${ARGN})
+  foreach(package IN LISTS ARG_PACKAGES)
+    set(copyright /usr/share/doc/${package}/copyright)
+    install(FILES ${copyright} RENAME ${package}.copyright ${ARG_OPTIONS})
+    # Without the file rlx still builds, and only installing it fails.
+    if(EXISTS ${copyright})
+      file(READ ${copyright} text)
+      string(REGEX MATCHALL "/usr/share/common-licenses/[-.A-Za-z0-9]*[A-Za-z0-9]"
+        licences "${text}")
+      foreach(licence IN LISTS licences)
+        cmake_path(GET licence FILENAME name)
+        file(REAL_PATH ${licence} licence)
+        install(FILES ${licence} RENAME ${name} ${ARG_OPTIONS})
+      endforeach()
+    endif()
+  endforeach()
+endfunction()

@@ -1,0 +1,82 @@
+"""The files that go into the wheel. utils/check-packages tries the wheel itself."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from installing import BUILD, DIGITS, ROOT, exports, loaded_by, output
+
+# What manylinux lets a wheel expect of the system.
+SYSTEM = {"libc.so.6", "libm.so.6", "libgcc_s.so.1", "libstdc++.so.6", "libz.so.1"}
+
+SESSION = """
+import sys, numpy, {first}, {second}, onnx
+model, images = sys.argv[1], numpy.load(sys.argv[2])
+onnx.checker.check_model(model)
+ours, theirs = (module.InferenceSession(model) for module in (rlx, onnxruntime))
+feed = {{ours.get_inputs()[0].name: images}}
+numpy.testing.assert_allclose(ours.run(None, feed), theirs.run(None, feed), atol=1e-4)
+print(rlx._native.__file__)
+"""
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    shutil.copytree(ROOT / "python/rlx", folder / "rlx")
+    output("cmake", "--install", BUILD, "--prefix", folder, "--component", "wheel")
+    return folder
+
+
+def command(*arguments):
+    script = "import sys, _rlx_command; sys.exit(_rlx_command.main())"
+    return [sys.executable, "-c", script, *arguments]
+
+
+def test_the_extension_is_self_contained(site):
+    [extension] = site.glob("rlx/_native.*.so")
+    assert sorted(exports(extension)) == ["PyInit__native", "rlx_command"]
+    libraries = loaded_by(extension)
+    bundled = {name for name, path in libraries.items() if path.is_relative_to(site)}
+    assert bundled == {path.name for path in site.glob("rlx/lib/*")}
+    assert libraries.keys() - bundled <= SYSTEM
+
+
+@pytest.mark.parametrize("first, second", [("rlx", "onnxruntime"), ("onnxruntime", "rlx")])
+def test_a_session_beside_onnx_runtime(site, first, second):
+    script = SESSION.format(first=first, second=second)
+    arguments = [DIGITS / "digits.onnx", DIGITS / "images.npy"]
+    assert output(sys.executable, "-c", script, *arguments, cwd=site).startswith(str(site))
+
+
+def test_the_command(site, tmp_path):
+    # A name that is not UTF-8 must reach the command as it is.
+    results = tmp_path / os.fsdecode(b"r\xe9sults")
+    output(*command("run", DIGITS / "digits.onnx", DIGITS / "images.npy", "-o", results), cwd=site)
+    predicted = np.load(results / "output_0.npy").argmax(axis=1)
+    assert (predicted == np.load(DIGITS / "labels.npy")).sum() >= 19
+
+
+def test_the_command_fails_with_its_status(site):
+    result = subprocess.run(command("run", "no.onnx"), cwd=site, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert result.stderr.startswith("rlx: error:")
+
+
+@pytest.mark.parametrize(
+    "name, words",
+    [
+        ("llvm-22-dev.copyright", "LLVM Exceptions"),
+        ("libonnx-dev.copyright", "ONNX"),
+        ("libprotobuf-dev.copyright", "Google"),
+        ("libzstd-dev.copyright", "Zstd"),
+        ("nanobind.copyright", "Redistributions in binary form"),
+        ("robin-map.copyright", "Permission is hereby granted"),
+        ("Apache-2.0", "TERMS AND CONDITIONS"),
+    ],
+)
+def test_notices(site, name, words):
+    assert words in (site / "rlx/notices" / name).read_text()

@@ -16,6 +16,7 @@ find_package(ONNX REQUIRED CONFIG)
 target_link_libraries(rlx_wheel PRIVATE nanobind-static
   -Wl,--start-group ${ours} ${llvm} -Wl,--end-group
   ${RLX_STATIC_ZSTD} z onnx_proto protobuf::libprotobuf Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(rlx_wheel PRIVATE $<TARGET_PROPERTY:rlx_api,INTERFACE_LINK_OPTIONS>)
 add_dependencies(rlx_wheel rlx_api)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/wheel.map)

@@ -115,9 +115,12 @@ def main() -> None:
     model_zoo.add_names_argument(parser)
     parser.add_argument("--out", type=Path, required=True, help="the folder to write to")
     args = parser.parse_args()
+    models = model_zoo.select(args.names)
+    if converted := [model.name for model in models if model.conversion]:
+        parser.error(f"quantize_models.py writes {', '.join(converted)}")
 
     args.out.mkdir(parents=True, exist_ok=True)
-    for model in model_zoo.select(args.names):
+    for model in models:
         with tempfile.TemporaryDirectory(dir=args.out) as staging:
             summary = write(model, Path(staging))
             for file in list(Path(staging).iterdir()):

@@ -14,6 +14,18 @@ Feed = dict[str, Array]
 Sizes = Mapping[str, int]
 
 GROUPS = ("cnn", "transformer", "unseen", "speech", "detection")
+# The group of the files that quantize_models.py makes. It is selected only by name.
+CONVERTED = "converted"
+# Each exported model's conversions, which are the suffixes of their names.
+CONVERSIONS = {
+    "resnet18": ("f16",),
+    "resnet50": ("qdq7", "qdq", "qop7", "f16"),
+    "resnet50_trained": ("qdq7", "qdq"),
+    "mobilenet_v2": ("qdq7", "qdq", "qop7"),
+    "minilm": ("dyn7", "dyn", "f16"),
+    "bert_base": ("dyn7", "dyn"),
+    "distilgpt2": ("q4", "q4_level4", "q4_qdq"),
+}
 BERT_VOCABULARY = 30522
 GPT2_VOCABULARY = 50257
 GPT2_LAYERS, GPT2_HEADS, GPT2_HEAD_SIZE = 6, 12, 64
@@ -127,6 +139,13 @@ class Model:
     trained: bool = False
     # Another export of a listed network, which would count twice in a benchmark's mean.
     variant: bool = False
+    # For a converted model, the suffix that its name adds to the original's.
+    conversion: str | None = None
+
+    @property
+    def original(self) -> "Model":
+        """The fp32 model that this one was converted from, or else itself."""
+        return MODELS[self.name.removesuffix(f"_{self.conversion}")] if self.conversion else self
 
     @property
     def sizes(self) -> list[Sizes]:
@@ -197,6 +216,7 @@ def _list_models() -> dict[str, Model]:
         vision("densenet121"),
         vision("shufflenet_v2_x1_0"),
         vision("resnet18_trained", trained=True, variant=True),
+        vision("resnet50_trained", trained=True, variant=True),
         vision("resnet50_dynamic", other_sizes=resolutions, variant=True),
         vision("shufflenet_v2_x1_0_dynamic", other_sizes=batches, variant=True),
         vision("convnext_tiny", "transformer", other_sizes=batches),
@@ -243,20 +263,28 @@ def _list_models() -> dict[str, Model]:
         models[f"{name}_dynamo"] = replace(models[name], name=f"{name}_dynamo", variant=True)
     # This release has Ifs whose branches differ in rank.
     models["silero_vad_5"] = replace(models["silero_vad"], name="silero_vad_5", variant=True)
+    for original, conversions in CONVERSIONS.items():
+        for suffix in conversions:
+            name = f"{original}_{suffix}"
+            models[name] = replace(
+                models[original], name=name, group=CONVERTED, variant=False, conversion=suffix
+            )
     return models
 
 
 MODELS = _list_models()
 
 
-def add_names_argument(parser: argparse.ArgumentParser, default: str = "all groups") -> None:
+def add_names_argument(parser: argparse.ArgumentParser, default: str = "all exported") -> None:
+    groups = (*GROUPS, CONVERTED)
+
     def known(name: str) -> str:
-        if name not in GROUPS and name not in MODELS:
-            choices = ", ".join([*GROUPS, *MODELS])
+        if name not in groups and name not in MODELS:
+            choices = ", ".join([*groups, *MODELS])
             raise argparse.ArgumentTypeError(f"unknown model '{name}'; choose from {choices}")
         return name
 
-    text = f"models, or the groups {', '.join(GROUPS)} (default: {default})"
+    text = f"models, or the groups {', '.join(groups)} (default: {default})"
     parser.add_argument("names", nargs="*", type=known, metavar="NAME", help=text)
 
 

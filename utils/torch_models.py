@@ -121,8 +121,9 @@ def build(name: str) -> Network:
     torch.manual_seed(0)
     batch, tokens = {0: "batch"}, {0: "batch", 1: "length"}
     match name:
-        case "resnet18_trained":
-            return Network(timm.create_model("resnet18.a1_in1k", pretrained=True), ["output"])
+        case "resnet18_trained" | "resnet50_trained":
+            weights = name.replace("_trained", ".a1_in1k")
+            return Network(timm.create_model(weights, pretrained=True), ["output"])
         case "resnet50_dynamic":
             axes = {"input": {0: "batch", 2: "height", 3: "width"}, "output": batch}
             return Network(untrained_classifier("resnet50"), ["output"], axes)

@@ -13,5 +13,7 @@ def main() -> int:
     extension = Path(__file__).with_name("rlx") / f"_native{EXTENSION_SUFFIXES[0]}"
     # Python's own handler would put off Ctrl-C until the command ends.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Code for a CPU without F16C calls helpers there, which the JIT seeks among global symbols.
+    ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
     argv = (ctypes.c_char_p * (len(sys.argv) + 1))(*map(os.fsencode, sys.argv))
     return int(ctypes.CDLL(str(extension)).rlx_command(len(sys.argv), argv))

@@ -21,6 +21,12 @@ feed = {{ours.get_inputs()[0].name: images}}
 numpy.testing.assert_allclose(ours.run(None, feed), theirs.run(None, feed), atol=1e-4)
 print(rlx._native.__file__)
 """
+HALVE = """
+func.func @main(%x: tensor<2xf16>) -> tensor<2xf16> {
+  %y = rlx.mul_scalar %x rhs(#rlx.scalar<float 0.5>) : (tensor<2xf16>) -> tensor<2xf16>
+  return %y : tensor<2xf16>
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +64,13 @@ def test_the_command(site, tmp_path):
     output(*command("run", DIGITS / "digits.onnx", DIGITS / "images.npy", "-o", results), cwd=site)
     predicted = np.load(results / "output_0.npy").argmax(axis=1)
     assert (predicted == np.load(DIGITS / "labels.npy")).sum() >= 19
+
+
+def test_generated_code_finds_the_helpers_for_f16(site, tmp_path):
+    (tmp_path / "halve.mlir").write_text(HALVE)
+    np.save(tmp_path / "x.npy", np.float16([1, 3]))
+    arguments = [tmp_path / "halve.mlir", tmp_path / "x.npy", "--cpu=x86-64"]
+    assert "f16[2] = [0.5, 1.5]" in output(*command("run", *arguments), cwd=site)
 
 
 def test_the_command_fails_with_its_status(site):

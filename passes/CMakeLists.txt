@@ -15,6 +15,7 @@ rlx_library(rlx_passes
     Rewriting.cpp
     Simplify.cpp
     Strassen.cpp
+    WidenFloats.cpp
   USES rlx_dialect rlx_evaluator)
 rlx_uses_mlir(rlx_passes)
 add_subdirectory(target)

@@ -18,6 +18,7 @@ std::unique_ptr<mlir::Pass> createRecognizeAttention();
 std::unique_ptr<mlir::Pass> createRecognizeGelu();
 std::unique_ptr<mlir::Pass> createRecognizeNorms();
 std::unique_ptr<mlir::Pass> createRecognizeSoftmax();
+std::unique_ptr<mlir::Pass> createWidenFloats();
 
 /// A level, and the switches that override it.
 struct Optimizations {

@@ -33,6 +33,8 @@ void addPortablePasses(mlir::OpPassManager &manager,
 
   // Once is enough, as each later pass erases what it orphans.
   addIf(dce, createEliminateDeadCode);
+  // First, so that the other rewrites see a graph in f32.
+  addIf(rewrite, createWidenFloats);
   // Drops the expands of constants that folding would store in full, and lets
   // folding compute a repeated weight only once.
   addIf(rewrite, createSimplify);
@@ -62,7 +64,7 @@ void registerPortablePasses() {
         createEliminateCommonSubexpressions, createSimplify,
         createFoldBatchNorm, createHoistSlices, createRecognizeAttention,
         createRecognizeGelu, createRecognizeNorms, createRecognizeSoftmax,
-        createStrassen})
+        createStrassen, createWidenFloats})
     mlir::registerPass(create);
   mlir::PassPipelineRegistration<PipelineOptions>(
       "rlx-optimize", "The portable passes of a level",

@@ -45,10 +45,6 @@ Value hardSwish(Node &, Value x) {
   return x * clamp(x * (1.0 / 6) + 0.5, 0, 1);
 }
 
-Value leakyRelu(Node &node, Value x) {
-  return where(x < 0, x * node.attr("alpha", 0.01), x);
-}
-
 Value softplusOp(Node &, Value x) { return softplus(x); }
 
 Value mish(Node &, Value x) { return x * tanh(softplus(x)); }

@@ -11,6 +11,10 @@ namespace rlx::importer {
 
 inline Value sigmoid(Value x) { return apply(Function::Sigmoid, x); }
 
+inline Value leakyRelu(Node &node, Value x) {
+  return where(x < 0, x * node.attr("alpha", 0.01), x);
+}
+
 inline Value tanhGelu(Value x) {
   Value inner = (x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi);
   return x * 0.5 * (tanh(inner) + 1);

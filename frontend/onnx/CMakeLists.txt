@@ -14,7 +14,9 @@ rlx_library(rlx_onnx
     Layers.cpp
     LocalFunctions.cpp
     Losses.cpp
+    MatMulNBits.cpp
     Microsoft.cpp
+    MicrosoftQuantization.cpp
     ModelFile.cpp
     NGrams.cpp
     Node.cpp

@@ -25,7 +25,9 @@ std::vector<Handler> elementwiseHandlers();
 std::vector<Handler> indexingHandlers();
 std::vector<Handler> layerHandlers();
 std::vector<Handler> lossHandlers();
+std::vector<Handler> matMulNBitsHandlers();
 std::vector<Handler> microsoftHandlers();
+std::vector<Handler> microsoftQuantizationHandlers();
 std::vector<Handler> nGramHandlers();
 std::vector<Handler> normHandlers();
 std::vector<Handler> poolHandlers();
@@ -47,6 +49,8 @@ std::vector<Handler> transposedWindowHandlers();
 
 /// A convolution with the node's attributes; `bias` may be null.
 Value convolve(Node &node, Value x, Value weights, Value bias);
+/// An average pool with the node's attributes.
+Value averagePool(Node &node, Value x);
 
 } // namespace rlx::importer
 

@@ -13,16 +13,33 @@ using namespace rlx::importer;
 const Handler *importer::findHandler(const onnx::NodeProto &node) {
   static const llvm::StringMap<Handler> handlers = [] {
     llvm::StringMap<Handler> all;
-    for (auto family :
-         {activationHandlers,  attentionHandlers, microsoftHandlers,
-          poolHandlers,        recurrentHandlers, resizeHandlers,
-          samplingHandlers,    signalHandlers,    transposedWindowHandlers,
-          elementwiseHandlers, indexingHandlers,  layerHandlers,
-          normHandlers,        reductionHandlers, shapeHandlers,
-          sourceHandlers,      castHandlers,      einsumHandlers,
-          lossHandlers,        nGramHandlers,     quantizationHandlers,
-          randomHandlers,      runningHandlers,   scatterHandlers,
-          selectionHandlers})
+    for (auto family : {activationHandlers,
+                        attentionHandlers,
+                        microsoftHandlers,
+                        poolHandlers,
+                        recurrentHandlers,
+                        resizeHandlers,
+                        samplingHandlers,
+                        signalHandlers,
+                        transposedWindowHandlers,
+                        elementwiseHandlers,
+                        indexingHandlers,
+                        layerHandlers,
+                        normHandlers,
+                        reductionHandlers,
+                        shapeHandlers,
+                        sourceHandlers,
+                        castHandlers,
+                        einsumHandlers,
+                        lossHandlers,
+                        nGramHandlers,
+                        quantizationHandlers,
+                        randomHandlers,
+                        runningHandlers,
+                        scatterHandlers,
+                        selectionHandlers,
+                        matMulNBitsHandlers,
+                        microsoftQuantizationHandlers})
       for (const Handler &handler : family())
         all.try_emplace(handler.op, handler);
     return all;

@@ -56,8 +56,8 @@ Results batchNorm(Node &node) {
 /// Applies `norm` to all axes from `axis` on, taken as one.
 Value normalizeFrom(Node &node, Value x, int64_t axis,
                     Value (*norm)(Value, int64_t, double)) {
-  Value y = norm(mergeFrom(widen(x), axis), axis, node.attr("epsilon", 1e-5));
-  return cast(reshape(y, x.shape()), x.dtype());
+  Value y = norm(mergeFrom(x, axis), axis, node.attr("epsilon", 1e-5));
+  return reshape(y, x.shape());
 }
 
 Results layerNormOp(Node &node) {

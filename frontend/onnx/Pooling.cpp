@@ -8,8 +8,8 @@
 namespace rlx::importer {
 namespace {
 
-Window poolWindow(Node &node) {
-  return readWindow(node, node.input(0), node.attr<Ints>("kernel_shape"));
+Window poolWindow(Node &node, Value x) {
+  return readWindow(node, x, node.attr<Ints>("kernel_shape"));
 }
 
 /// With automatic padding, the spec's sizes are the same in both modes.
@@ -30,7 +30,7 @@ Value toColumnMajor(Node &node, Value position, const Shape &shape) {
 
 Results maxPool(Node &node) {
   Value x = node.input(0);
-  Window window = poolWindow(node);
+  Window window = poolWindow(node, x);
   Value y = pool(x, PoolKind::Max, window, ceilMode(node));
   bool columnMajor = node.flag("storage_order");
   if (!node.wants(1))
@@ -44,10 +44,7 @@ Results maxPool(Node &node) {
   return {y, position + planes * node.operand(product(plane))};
 }
 
-Value averagePool(Node &node) {
-  return pool(node.input(0), PoolKind::Mean, poolWindow(node), ceilMode(node),
-              node.flag("count_include_pad"));
-}
+Value averagePoolOp(Node &node) { return averagePool(node, node.input(0)); }
 
 double readPower(Node &node) {
   return node.opset < 2 ? node.attr("p", 2.0)
@@ -57,7 +54,7 @@ double readPower(Node &node) {
 Value lpPool(Node &node) {
   Value x = node.input(0);
   double p = readPower(node);
-  Window window = poolWindow(node);
+  Window window = poolWindow(node, x);
   // With padding under all of the last window, each mean has the same divisor.
   for (int64_t axis = 0; ceilMode(node) && axis < x.rank() - 2; ++axis) {
     Dim size = x.dim(axis + 2);
@@ -107,9 +104,14 @@ Value maxUnpool(Node &node) {
 
 } // namespace
 
+Value averagePool(Node &node, Value x) {
+  return pool(x, PoolKind::Mean, poolWindow(node, x), ceilMode(node),
+              node.flag("count_include_pad"));
+}
+
 std::vector<Handler> poolHandlers() {
   return {
-      {"AveragePool", averagePool},
+      {"AveragePool", averagePoolOp},
       {"GlobalAveragePool", globalPool(ReduceKind::Mean)},
       {"GlobalLpPool", globalLpPool},
       {"GlobalMaxPool", globalPool(ReduceKind::Max)},

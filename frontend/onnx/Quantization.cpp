@@ -1,74 +1,40 @@
 // Linear quantization, and the products of quantized tensors.
 
+#include "frontend/onnx/Quantization.h"
+
 #include "frontend/onnx/Casts.h"
-#include "frontend/onnx/Handlers.h"
 
 namespace rlx::importer {
-namespace {
 
 using enum DType;
 
-/// Lines a scale or a zero point up with `x`. It has one entry, one for each
-/// position on `axis`, or one for each `block` positions.
-Value spread(Node &node, Value parameter, Value x, int64_t axis,
-             int64_t block = 0) {
+Value spread(Value parameter, Value x, int64_t axis) {
   if (product(parameter.shape()) == 1)
     return reshape(parameter, {});
   axis = normalizeAxis(axis, x.rank());
-  if (block > 0) {
-    Dim blocks = ceilDiv(x.dim(axis), block), given = parameter.dim(axis);
-    if (blocks.isConstant() && given.isConstant() && blocks != given)
-      invalid("expected {0} blocks on axis {1}, found the shape {2}",
-              blocks.str(), axis, str(parameter.shape()));
-    parameter = select(parameter, axis, node.graph.arange(x.dim(axis)) / block);
-  } else if (parameter.rank() == 1) {
+  if (parameter.rank() == 1)
     parameter = alignAt(parameter, axis, x.rank());
-  }
   return stretchFor(parameter, x.shape());
 }
 
-/// A parameter of QuantizeLinear or DequantizeLinear, as `dtype`.
-Value parameter(Node &node, size_t index, DType dtype) {
-  return spread(node, cast(node.input(index), dtype), node.input(0),
-                node.attr("axis", 1), node.attr("block_size", 0));
-}
-
-/// Zero leaves the choice to the inputs.
-DType chosenType(Node &node, const char *name, DType fallback) {
-  return node.attr(name, 0) == 0 ? fallback
-                                 : node.findType(name).value_or(fallback);
-}
-
-/// Rounds and saturates `steps`, which is in units of the scale.
 Value toInteger(Value steps, Value zero, DType dtype) {
   steps = apply(Function::Round, steps);
   return cast(zero ? steps + cast(zero, steps.dtype()) : steps, dtype);
 }
 
-Value quantizeLinear(Node &node) {
-  DType scale = node.input(1).dtype();
-  DType precision = chosenType(node, "precision",
-                               scale == F16 || scale == BF16 ? scale : F32);
-  DType dtype = chosenType(node, "output_dtype",
-                           node.has(2) ? node.input(2).dtype() : U8);
-  bool saturates = node.flag("saturate", true);
-  Value steps =
-      widen(cast(node.input(0), precision) / parameter(node, 1, precision));
-  Value zero = node.has(2) ? parameter(node, 2, steps.dtype()) : Value();
-  return isFloat(dtype) ? convert(zero ? steps + zero : steps, dtype, saturates)
-                        : toInteger(steps, zero, dtype);
+Value dequantize(Value x, Value scale, Value zero) {
+  x = cast(x, F32);
+  if (zero)
+    x = x - cast(zero, F32);
+  return x * cast(scale, F32);
 }
 
-Value dequantizeLinear(Node &node) {
-  Value x = cast(node.input(0), F32);
-  if (node.has(2))
-    x = x - parameter(node, 2, F32);
-  return cast(x * parameter(node, 1, F32),
-              chosenType(node, "output_dtype", node.input(1).dtype()));
+Value centered(Value x, Value zero, int64_t axis) {
+  x = cast(x, I32);
+  return zero ? x - spread(cast(zero, I32), x, axis) : x;
 }
 
-Results dynamicQuantizeLinear(Node &node) {
-  Value x = node.input(0);
+Quantized quantizeDynamically(Value x) {
   auto extreme = [&](ReduceKind kind) {
     return reshape(reduce(x, kind, axisRange(0, x.rank())), {});
   };
@@ -79,17 +45,100 @@ Results dynamicQuantizeLinear(Node &node) {
   return {toInteger(x / scale, zero, U8), scale, zero};
 }
 
-/// An input less its zero point, which may vary along `axis`.
-Value centered(Node &node, size_t input, size_t zero, int64_t axis) {
-  Value x = cast(node.input(input), I32);
-  return node.has(zero) ? x - spread(node, cast(node.input(zero), I32), x, axis)
-                        : x;
+namespace {
+
+/// The input and the parameters of QuantizeLinear or DequantizeLinear, in
+/// shapes that broadcast. Whole blocks get an axis of their own.
+class Blocks {
+public:
+  explicit Blocks(Node &node)
+      : node(node), x(node.input(0)), axis(node.attr("axis", 1)),
+        size(node.attr("block_size", 0)) {
+    if (size <= 0 || product(node.input(1).shape()) == 1)
+      return;
+    axis = normalizeAxis(axis, x.rank());
+    areWhole = x.dim(axis).isConstant() && x.dim(axis).value() % size == 0;
+  }
+
+  Value input() const { return areWhole ? split(x, size) : x; }
+
+  /// Null if the node leaves the input out.
+  Value parameter(size_t index, DType dtype) const {
+    if (!node.has(index))
+      return {};
+    Value values = cast(node.input(index), dtype);
+    if (size <= 0 || product(values.shape()) == 1)
+      return spread(values, x, axis);
+    Dim count = ceilDiv(x.dim(axis), size), given = values.dim(axis);
+    if (count.isConstant() && given.isConstant() && count != given)
+      invalid("expected {0} blocks on axis {1}, found the shape {2}",
+              count.str(), axis, str(values.shape()));
+    if (areWhole)
+      return stretchFor(split(values, 1), splitShape(x, size));
+    return spread(select(values, axis, node.graph.arange(x.dim(axis)) / size),
+                  x, axis);
+  }
+
+private:
+  Shape splitShape(Value value, int64_t inner) const {
+    return join({subShape(value.shape(), 0, axis),
+                 {x.dim(axis) / size, inner},
+                 subShape(value.shape(), axis + 1, value.rank())});
+  }
+  Value split(Value value, int64_t inner) const {
+    return reshape(value, splitShape(value, inner));
+  }
+
+  Node &node;
+  Value x;
+  int64_t axis, size;
+  bool areWhole = false;
+};
+
+/// Zero leaves the choice to the inputs.
+DType chosenType(Node &node, const char *name, DType fallback) {
+  return node.attr(name, 0) == 0 ? fallback
+                                 : node.findType(name).value_or(fallback);
+}
+
+Value quantizeLinear(Node &node) {
+  DType scale = node.input(1).dtype();
+  DType precision = chosenType(node, "precision",
+                               scale == F16 || scale == BF16 ? scale : F32);
+  DType dtype = chosenType(node, "output_dtype",
+                           node.has(2) ? node.input(2).dtype() : U8);
+  bool saturates = node.flag("saturate", true);
+  Blocks blocks(node);
+  Value x = cast(blocks.input(), precision);
+  Value steps = widen(x / blocks.parameter(1, precision));
+  Value zero = blocks.parameter(2, steps.dtype());
+  Value y = isFloat(dtype)
+                ? convert(zero ? steps + zero : steps, dtype, saturates)
+                : toInteger(steps, zero, dtype);
+  return reshape(y, node.input(0).shape());
+}
+
+Value dequantizeLinear(Node &node) {
+  DType dtype = chosenType(node, "output_dtype", node.input(1).dtype());
+  Blocks blocks(node);
+  Value x = blocks.input(), zero = blocks.parameter(2, F32);
+  Value y = dequantize(x, blocks.parameter(1, F32), zero);
+  return cast(reshape(y, node.input(0).shape()), dtype);
+}
+
+Results dynamicQuantizeLinear(Node &node) {
+  auto [steps, scale, zero] = quantizeDynamically(node.input(0));
+  return {steps, scale, zero};
+}
+
+Value operand(Node &node, size_t input, size_t zero, int64_t axis) {
+  return centered(node.input(input), node.optionalInput(zero), axis);
 }
 
 /// Inputs 1 and 4 are the operands' scales, and 6 and 7 describe the result.
 Value requantize(Node &node, Value sums, int64_t leftAxis, int64_t rightAxis) {
   auto along = [&](size_t index, int64_t axis) {
-    return spread(node, node.input(index), sums, axis);
+    return spread(node.input(index), sums, axis);
   };
   Value factor = along(1, leftAxis) * along(4, rightAxis) / along(6, leftAxis);
   return toInteger(cast(sums, F32) * widen(factor), along(7, leftAxis),
@@ -97,20 +146,20 @@ Value requantize(Node &node, Value sums, int64_t leftAxis, int64_t rightAxis) {
 }
 
 Value matMulInteger(Node &node) {
-  return matmul(centered(node, 0, 2, -2), centered(node, 1, 3, -1));
+  return matmul(operand(node, 0, 2, -2), operand(node, 1, 3, -1));
 }
 
 Value qLinearMatMul(Node &node) {
-  Value sums = matmul(centered(node, 0, 2, -2), centered(node, 3, 5, -1));
+  Value sums = matmul(operand(node, 0, 2, -2), operand(node, 3, 5, -1));
   return requantize(node, sums, -2, -1);
 }
 
 Value convInteger(Node &node) {
-  return convolve(node, centered(node, 0, 2, 1), centered(node, 1, 3, 0), {});
+  return convolve(node, operand(node, 0, 2, 1), operand(node, 1, 3, 0), {});
 }
 
 Value qLinearConv(Node &node) {
-  Value sums = convolve(node, centered(node, 0, 2, 1), centered(node, 3, 5, 0),
+  Value sums = convolve(node, operand(node, 0, 2, 1), operand(node, 3, 5, 0),
                         node.optionalInput(8));
   return requantize(node, sums, 1, 1);
 }
@@ -126,6 +175,8 @@ std::vector<Handler> quantizationHandlers() {
       {"QLinearConv", qLinearConv},
       {"QLinearMatMul", qLinearMatMul},
       {"QuantizeLinear", quantizeLinear},
+      {"com.microsoft.DequantizeLinear", dequantizeLinear},
+      {"com.microsoft.QuantizeLinear", quantizeLinear},
   };
 }
 

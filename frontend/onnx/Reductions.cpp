@@ -30,7 +30,7 @@ template <ReduceKind kind>
 Value plain(Value x, const Ints &axes) {
   if (x.dtype() == DType::Bool) // The empty minimum, 255, is still true.
     return reduce(cast(x, DType::U8), kind, axes);
-  return reduce(kind == Max || kind == Min ? x : widen(x), kind, axes);
+  return reduce(x, kind, axes);
 }
 
 Value sumSquare(Value x, const Ints &axes) {
@@ -72,7 +72,7 @@ auto alongAxis(Value (*formula)(Node &, Value, int64_t)) {
     Value x = node.input(0);
     bool merges = node.opset < 13;
     int64_t axis = normalizeAxis(node.attr("axis", merges ? 1 : -1), x.rank());
-    Value y = formula(node, widen(merges ? mergeFrom(x, axis) : x), axis);
+    Value y = formula(node, merges ? mergeFrom(x, axis) : x, axis);
     return reshape(cast(y, x.dtype()), x.shape());
   };
 }
@@ -80,6 +80,7 @@ auto alongAxis(Value (*formula)(Node &, Value, int64_t)) {
 Value softmaxOp(Node &, Value x, int64_t axis) { return softmax(x, axis); }
 
 Value logSoftmax(Node &, Value x, int64_t axis) {
+  x = widen(x);
   Value shifted = x - reduce(x, Max, {axis});
   return shifted - logSum(exp(shifted), {axis});
 }

@@ -2,6 +2,11 @@
 
 An error is the largest difference in an output, as a share of that output's largest value.
 A decoder must also choose the same tokens, and a voice detector follow the same speech.
+
+In a copy with int8 or f16 activations, one value that rounds the other way changes many after it.
+There the error is a root mean square, and its limit is 1.5 times ONNX Runtime's own error against
+the fp32 original. rlx's error against the original has the same limit.
+
 The exit status is 1 if any check fails.
 """
 
@@ -20,13 +25,17 @@ import silero
 from model_zoo import Model
 
 DECODED_TOKENS = 50
+COARSE_MARGIN = 1.5
 
 
 def check(model: Model, args: argparse.Namespace) -> Iterator[tuple[bool, str, str]]:
     """For each check, whether it passed, what it was and what it found."""
     path = model.path(args.models)
     ours = runners.open_session(rlx, path, args.threads, optimize=args.level > 0)
-    theirs = runners.open_session(onnxruntime, path, args.threads)
+    # Its optimizer would round the activations of a blocked DequantizeLinear's MatMul to int8.
+    theirs = runners.open_session(
+        onnxruntime, path, args.threads, optimize=model.conversion != "q4_qdq"
+    )
     for sizes in model.sizes:
         feed = model.inputs(sizes)
         expected = theirs.run(None, feed)
@@ -46,6 +55,22 @@ def check(model: Model, args: argparse.Namespace) -> Iterator[tuple[bool, str, s
         error = model_zoo.relative_error([heard], [right])
         detail = f"{error:.1e}; speech in {np.sum(heard > 0.5)} of {heard.size} chunks"
         yield error <= model.tolerance, "a spoken sentence", detail
+
+
+def check_coarse(model: Model, args: argparse.Namespace) -> Iterator[tuple[bool, str, str]]:
+    """The same for a copy that rounds its activations."""
+    path = model.path(args.models)
+    sessions = [
+        runners.open_session(rlx, path, args.threads, optimize=args.level > 0),
+        runners.open_session(onnxruntime, path, args.threads),
+        runners.open_session(onnxruntime, model.original.path(args.models), args.threads),
+    ]
+    for sizes in model.sizes:
+        ours, theirs, exact = (session.run(None, model.inputs(sizes)) for session in sessions)
+        apart, error = (model_zoo.rms_error(ours, other) for other in (theirs, exact))
+        limit = COARSE_MARGIN * model_zoo.rms_error(theirs, exact)
+        detail = f"{apart:.1e}, and {error:.1e} from fp32 (limit {limit:.1e})"
+        yield max(apart, error) <= limit, model_zoo.describe(sizes), detail
 
 
 def check_saved(model: Model, args: argparse.Namespace) -> Iterator[tuple[bool, str, str]]:
@@ -74,7 +99,7 @@ def main() -> None:
     )
     args = parser.parse_args()
     models = model_zoo.select(args.names)
-    runners.require_models(parser, models, args.models)
+    runners.require_models(parser, model_zoo.with_originals(models), args.models)
 
     passed = []
 
@@ -83,8 +108,9 @@ def main() -> None:
         print(f"{'ok' if ok else 'FAIL':4} {model.name:28} {what:36} {detail}", flush=True)
 
     for model in models:
+        compare = check_coarse if model.rounds_activations else check
         try:
-            for result in (check_saved if args.round_trip else check)(model, args):
+            for result in (check_saved if args.round_trip else compare)(model, args):
                 report(*result)
         except (rlx.Error, ValueError) as failure:
             report(False, "", str(failure))

@@ -160,6 +160,11 @@ class Model:
         return self.make_inputs is chunk_inputs
 
     @property
+    def rounds_activations(self) -> bool:
+        """Whether a conversion made more than the weights coarse."""
+        return self.conversion not in (None, "q4", "q4_qdq")
+
+    @property
     def tolerance(self) -> float:
         """The bound on `relative_error`. Untrained networks amplify rounding."""
         return 1e-4 if self.trained else 1e-3
@@ -298,6 +303,10 @@ def select(names: Sequence[str], variants: bool = True) -> list[Model]:
     ]
 
 
+def with_originals(models: Sequence[Model]) -> list[Model]:
+    return list({each.name: each for model in models for each in (model, model.original)}.values())
+
+
 def describe(sizes: Sizes) -> str:
     return " ".join(f"{name}={size}" for name, size in sizes.items())
 
@@ -321,3 +330,12 @@ def relative_error(actual: Sequence[Array], expected: Sequence[Array]) -> float:
             raise ValueError(f"output {index} holds NaN or infinity")
         worst = max(worst, difference / float(np.abs(wanted).max()))
     return worst
+
+
+def rms_error(actual: Sequence[Array], expected: Sequence[Array]) -> float:
+    """As `relative_error`, but of root mean squares, which vary far less under coarse rounding."""
+    relative_error(actual, expected)  # For its checks.
+    return max(
+        float(np.linalg.norm(found - wanted) / np.linalg.norm(wanted))
+        for found, wanted in zip(actual, expected, strict=True)
+    )

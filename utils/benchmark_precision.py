@@ -1,0 +1,231 @@
+"""Measures rlx below fp32, and prints a Markdown table for each thread count.
+
+  int8        a run of a quantized file, against ONNX Runtime; above 1, rlx is faster
+  int8-error  its error, against ONNX Runtime's; above 1, rlx is less accurate
+  decode      greedy decoding with 4-bit weights, against ONNX Runtime; above 1, rlx is faster
+  bf16        a run with bf16 products, against OpenVINO's; above 1, rlx is faster
+  bf16-error  its error, against OpenVINO's; above 1, rlx is less accurate
+  f16         a run of an f16 file, against rlx on its fp32 original; above 1, f16 is faster
+
+An error is the root mean square of the difference from the fp32 original in ONNX Runtime, as a
+share of the output's, and is the mean over a few inputs. It tells little on untrained networks.
+quantize_models.py writes the files. All but decode and f16 need OpenVINO (pip install openvino).
+"""
+
+import argparse
+import importlib
+import math
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any, cast
+
+import numpy as np
+import onnxruntime
+
+import benchmark
+import model_zoo
+import rlx
+import runners
+from benchmark import Bench, Rows, Table, cells
+from contenders import Contender
+from model_zoo import Array, Model
+
+ERROR_SEEDS = (0, 100, 101, 102)
+# rlx emulates this CPU's bf16 instruction on a host that lacks it.
+BF16_CPU = "znver5"
+
+
+def has_bf16() -> bool:
+    return "avx512_bf16" in Path("/proc/cpuinfo").read_text().split()
+
+
+def configured(
+    runtime: ModuleType, path: Path, threads: int, key: str, value: str
+) -> runners.Session:
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry(key, value)
+    session: runners.Session = runtime.InferenceSession(path, options)
+    return session
+
+
+def open_openvino(bench: Bench, model: Model, bf16: bool = False) -> runners.Session:
+    peer = importlib.import_module("openvino_peer")
+    path, feed = model.path(bench.args.models), model.inputs(model.timed_sizes[0])
+    session = peer.Session(path, bench.threads, feed)
+    if bf16:
+        # The same shapes and settings, but for the precision.
+        fp32, core = session.request.get_compiled_model(), peer.openvino.Core()
+        kept = ("PERFORMANCE_HINT", "INFERENCE_NUM_THREADS", "ENABLE_CPU_PINNING")
+        settings = {key: fp32.get_property(key) for key in kept}
+        network = core.read_model(path)
+        network.reshape({name: list(array.shape) for name, array in feed.items()})
+        compiled = core.compile_model(
+            network, "CPU", settings | {"INFERENCE_PRECISION_HINT": "bf16"}
+        )
+        session.request = compiled.create_infer_request()
+    return cast(runners.Session, session)
+
+
+@dataclass(frozen=True)
+class EmulatedBf16:
+    """The `rlx` command as a session, since only it can compile for another CPU."""
+
+    command: Path
+    path: Path
+
+    def run(self, output_names: None, input_feed: Mapping[str, Any]) -> list[Array]:
+        with tempfile.TemporaryDirectory() as folder:
+            command = [self.command.absolute(), "run", self.path, f"--cpu={BF16_CPU}"]
+            for index, (name, array) in enumerate(input_feed.items()):
+                np.save(f"{folder}/{index}.npy", array)
+                command.append(f"{name}={folder}/{index}.npy")
+            result = subprocess.run(
+                [*command, "--precision=bf16", "-o", folder], capture_output=True, text=True
+            )
+            if result.returncode != 0:
+                raise rlx.Error(result.stderr)
+            count = len(list(Path(folder).glob("output_*")))
+            return [np.load(f"{folder}/output_{index}.npy") for index in range(count)]
+
+
+def open_bf16(bench: Bench, model: Model) -> runners.Session:
+    path = model.path(bench.args.models)
+    if has_bf16():
+        return configured(rlx, path, bench.threads, "rlx.precision", "bf16")
+    return EmulatedBf16(bench.args.rlx, path)
+
+
+def errors(bench: Bench, model: Model, *sessions: runners.Session) -> list[float]:
+    exact = runners.open_session(onnxruntime, model.original.path(bench.args.models), bench.threads)
+    feeds = [model.inputs(model.timed_sizes[0], seed) for seed in ERROR_SEEDS]
+    cases = [(feed, exact.run(None, feed)) for feed in feeds]
+    return [
+        statistics.mean(model_zoo.rms_error(each.run(None, feed), right) for feed, right in cases)
+        for each in sessions
+    ]
+
+
+def int8(bench: Bench, model: Model) -> Rows:
+    feed = model.inputs(model.timed_sizes[0])
+    theirs, ours = bench.against_onnxruntime(model.path(bench.args.models))
+    beside = bench.compare_runs([Contender(lambda: open_openvino(bench, model)), ours], feed)
+    found = bench.compare_runs([theirs, ours], feed)
+    yield cells([beside.ms[0], beside.ratio, *found.ms]), found.ratio
+
+
+def int8_error(bench: Bench, model: Model) -> Rows:
+    pair = [each.session for each in bench.against_onnxruntime(model.path(bench.args.models))]
+    found = errors(bench, model, open_openvino(bench, model), *pair)
+    yield cells(found, 4), found[2] / found[1]
+
+
+def decode(bench: Bench, model: Model) -> Rows:
+    path, count = model.path(bench.args.models), bench.args.tokens
+    # By default, ONNX Runtime would run a blocked DequantizeLinear at accuracy_level 4.
+    in_f32 = ("session.qdq_matmulnbits_accuracy_level", "1")
+    pair = [Contender(lambda: configured(onnxruntime, path, bench.threads, *in_f32))]
+    pair.append(bench.open(rlx, path))
+    difference = largest = 0.0
+    for sizes in model.timed_sizes:
+        theirs, ours = (each.session.run(None, model.inputs(sizes))[0] for each in pair)
+        difference = float(np.abs(ours - theirs).max(initial=difference))
+        largest = float(np.abs(theirs).max(initial=largest))
+    found = bench.compare(pair, lambda session: runners.decode_greedily(session, count))
+    speeds = cells([1000 * count / ms for ms in found.ms], 1)
+    yield f"{difference:.1e} | {largest:.0f} | {speeds}", found.ratio
+
+
+def bf16(bench: Bench, model: Model) -> Rows:
+    pair = [
+        Contender(lambda: open_openvino(bench, model, bf16=True)),
+        Contender(lambda: open_bf16(bench, model)),
+    ]
+    found = bench.compare_runs(pair, model.inputs(model.timed_sizes[0]))
+    yield cells(found.ms), found.ratio
+
+
+def bf16_error(bench: Bench, model: Model) -> Rows:
+    [ours] = errors(bench, model, open_bf16(bench, model))
+    if not has_bf16():
+        yield f"unmeasured | {ours:.1e}", math.nan
+        return
+    [theirs] = errors(bench, model, open_openvino(bench, model, bf16=True))
+    yield f"{theirs:.1e} | {ours:.1e}", ours / theirs
+
+
+def f16(bench: Bench, model: Model) -> Rows:
+    pair = [bench.open(rlx, each.path(bench.args.models)) for each in (model.original, model)]
+    found = bench.compare_runs(pair, model.inputs(model.timed_sizes[0]))
+    yield f"{cells([each.compile_ms for each in pair], 0)} | {cells(found.ms)}", found.ratio
+
+
+def converted(*suffixes: str) -> list[str]:
+    return [model.name for model in model_zoo.MODELS.values() if model.conversion in suffixes]
+
+
+TABLES = {
+    "int8": Table(
+        "OpenVINO (ms) | Ratio to OpenVINO | ONNX Runtime (ms) | rlx (ms)",
+        int8,
+        ["resnet50_qdq7", "mobilenet_v2_qdq7", "minilm_dyn7", "bert_base_dyn7"],
+    ),
+    "int8-error": Table(
+        "OpenVINO | ONNX Runtime | rlx", int8_error, converted("qdq", "qdq7", "qop7", "dyn", "dyn7")
+    ),
+    "decode": Table(
+        "Largest difference in a logit | Largest logit | ONNX Runtime (tokens/s) | rlx (tokens/s)",
+        decode,
+        converted("q4", "q4_level4", "q4_qdq"),
+    ),
+    "bf16": Table("OpenVINO (ms) | rlx (ms)", bf16, benchmark.TWELVE),
+    "bf16-error": Table("OpenVINO | rlx", bf16_error, ["resnet50_trained", "minilm"]),
+    "f16": Table(
+        "fp32 compile (ms) | f16 compile (ms) | fp32 (ms) | f16 (ms)", f16, converted("f16")
+    ),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    model_zoo.add_names_argument(parser, default="those that suit the table")
+    runners.add_models_argument(parser)
+    parser.add_argument("--table", choices=TABLES, default="int8", help="(default: int8)")
+    parser.add_argument("--rlx", type=Path, default=runners.BUILD / "bin/rlx", help="the command")
+    parser.add_argument("--tokens", type=int, default=50, help="to decode (default: 50)")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1], help="(default: 1)")
+    parser.add_argument("--rounds", type=int, default=5, help="(default: 5)")
+    parser.add_argument("--seconds", type=float, default=0.5, help="per turn (default: 0.5)")
+    args = parser.parse_args()
+    if min(args.rounds, args.seconds, args.tokens, *args.threads) <= 0:
+        parser.error("--threads, --rounds, --seconds and --tokens must be positive")
+    table = TABLES[args.table]
+    models = model_zoo.select(args.names or table.models or [], variants=False)
+    if args.table == "decode" and not all(model.decodes for model in models):
+        parser.error("--table decode takes only decoders")
+    runners.require_models(parser, model_zoo.with_originals(models), args.models)
+
+    print(f"{benchmark.cpu_name()}, ONNX Runtime {onnxruntime.__version__}.")
+    if args.table == "bf16" and not has_bf16():
+        print("This CPU has no bf16 instructions, so speed is unmeasured.")
+        return
+    if args.table == "bf16-error" and not has_bf16():
+        print(f"This CPU has no bf16 instructions. rlx emulates those of {BF16_CPU}.")
+    elif args.table not in ("decode", "f16"):
+        print(f"OpenVINO {importlib.import_module('openvino_peer').VERSION}.")
+    if not args.table.endswith("error"):
+        print(f"Medians of {args.rounds} alternating rounds of {args.seconds} s.")
+    complete = [benchmark.print_table(table, models, Bench(args, n)) for n in args.threads]
+    sys.exit(0 if all(complete) else 1)
+
+
+if __name__ == "__main__":
+    main()

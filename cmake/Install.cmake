@@ -41,6 +41,8 @@ set(CPACK_PACKAGE_CONTACT "The rlx project" CACHE STRING "The Maintainer field o
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# dpkg-shlibdeps can miss this one, as llvm-22-dev owns a path to the library too.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libllvm22)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 # A linker for `rlx compile -o model.so`, and the headers that rlx::dialect includes.

@@ -14,12 +14,11 @@ quantize_models.py writes the files. All but decode and f16 need OpenVINO (pip i
 
 import argparse
 import importlib
-import math
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -82,7 +81,7 @@ class EmulatedBf16:
 
     def run(self, output_names: None, input_feed: Mapping[str, Any]) -> list[Array]:
         with tempfile.TemporaryDirectory() as folder:
-            command = [self.command.absolute(), "run", self.path, f"--cpu={BF16_CPU}"]
+            command = [str(self.command.absolute()), "run", str(self.path), f"--cpu={BF16_CPU}"]
             for index, (name, array) in enumerate(input_feed.items()):
                 np.save(f"{folder}/{index}.npy", array)
                 command.append(f"{name}={folder}/{index}.npy")
@@ -96,10 +95,7 @@ class EmulatedBf16:
 
 
 def open_bf16(bench: Bench, model: Model) -> runners.Session:
-    path = model.path(bench.args.models)
-    if has_bf16():
-        return configured(rlx, path, bench.threads, "rlx.precision", "bf16")
-    return EmulatedBf16(bench.args.rlx, path)
+    return configured(rlx, model.path(bench.args.models), bench.threads, "rlx.precision", "bf16")
 
 
 def errors(bench: Bench, model: Model, *sessions: runners.Session) -> list[float]:
@@ -152,12 +148,18 @@ def bf16(bench: Bench, model: Model) -> Rows:
 
 
 def bf16_error(bench: Bench, model: Model) -> Rows:
-    [ours] = errors(bench, model, open_bf16(bench, model))
-    if not has_bf16():
-        yield f"unmeasured | {ours:.1e}", math.nan
-        return
-    [theirs] = errors(bench, model, open_openvino(bench, model, bf16=True))
+    theirs, ours = errors(
+        bench, model, open_openvino(bench, model, bf16=True), open_bf16(bench, model)
+    )
     yield f"{theirs:.1e} | {ours:.1e}", ours / theirs
+
+
+def print_emulated_errors(bench: Bench, models: Sequence[Model]) -> None:
+    print(f"OpenVINO's error is unmeasured too, and rlx emulates {BF16_CPU}.\n")
+    print("| Model | rlx |\n|---|--:|")
+    for model in models:
+        [error] = errors(bench, model, EmulatedBf16(bench.args.rlx, model.path(bench.args.models)))
+        print(f"| {model.name} | {error:.1e} |", flush=True)
 
 
 def f16(bench: Bench, model: Model) -> Rows:
@@ -214,12 +216,12 @@ def main() -> None:
     runners.require_models(parser, model_zoo.with_originals(models), args.models)
 
     print(f"{benchmark.cpu_name()}, ONNX Runtime {onnxruntime.__version__}.")
-    if args.table == "bf16" and not has_bf16():
+    if args.table.startswith("bf16") and not has_bf16():
         print("This CPU has no bf16 instructions, so speed is unmeasured.")
+        if args.table == "bf16-error":
+            print_emulated_errors(Bench(args, args.threads[0]), models)
         return
-    if args.table == "bf16-error" and not has_bf16():
-        print(f"This CPU has no bf16 instructions. rlx emulates those of {BF16_CPU}.")
-    elif args.table not in ("decode", "f16"):
+    if args.table not in ("decode", "f16"):
         print(f"OpenVINO {importlib.import_module('openvino_peer').VERSION}.")
     if not args.table.endswith("error"):
         print(f"Medians of {args.rounds} alternating rounds of {args.seconds} s.")

@@ -60,6 +60,10 @@ void checkOutput(const Port &port, const Tensor &tensor,
             tensor ? tensor.type().str() : "none");
 }
 
+void *grow(void *, rlx_arena *buffer, size_t size, size_t kept) {
+  return rlx_arena_grow(buffer, size, kept);
+}
+
 /// Finds memory for the outputs whose sizes depend on data.
 struct LateOutputs {
   static void *allocate(void *self, int64_t index, const int64_t *sizes) {
@@ -198,7 +202,7 @@ public:
                           : model.pool.get(),
                     model.threads,
                     space.buffers.data(),
-                    rlx_arena_grow,
+                    grow,
                     LateOutputs::allocate,
                     &late};
       int64_t status = plan().program->code.run(&call);

@@ -24,60 +24,55 @@ std::error_code writeAndClose(int descriptor,
   return error ? error : closing;
 }
 
-/// New contents, in a temporary file until `commit`. llvm::writeToOutput would
-/// install signal handlers in the caller's process, rename over devices, and
-/// abort on a full disk.
-class StagedFile {
-public:
-  explicit StagedFile(fs::path path) : path(std::move(path)) {}
-  StagedFile(const StagedFile &) = delete;
-  ~StagedFile() {
-    if (std::error_code ignored; !temporary.empty())
-      fs::remove(temporary, ignored);
-  }
-
-  void write(llvm::ArrayRef<llvm::StringRef> parts) {
-    check(writeAndClose(open(), parts));
-  }
-
-  void commit() {
-    std::error_code error;
-    if (!temporary.empty())
-      fs::rename(temporary, target, error);
-    check(error);
-    temporary.clear();
-  }
-
-private:
-  int open() {
-    std::error_code error;
-    int descriptor = -1;
-    if (fs::exists(path, error) && !fs::is_regular_file(path, error)) {
-      check(llvm::sys::fs::openFileForWrite(path.string(), descriptor));
-      return descriptor;
-    }
-    // A symbolic link stays one; the file behind it is replaced.
-    target = fs::weakly_canonical(path, error);
-    check(error);
-    // Not createUniqueFile, which takes each % of the folder for a placeholder.
-    llvm::SmallString<32> name;
-    llvm::sys::fs::createUniquePath(".rlx-%%%%%%%%%%%%", name, false);
-    fs::path fresh = target.parent_path() / name.c_str();
-    check(llvm::sys::fs::openFileForWrite(fresh.string(), descriptor,
-                                          llvm::sys::fs::CD_CreateNew));
-    temporary = fresh;
-    return descriptor;
-  }
-
-  void check(std::error_code error) const {
-    if (error)
-      invalid("cannot write '{0}': {1}", path.string(), error.message());
-  }
-
-  fs::path path, target, temporary;
-};
+constexpr llvm::StringLiteral stagedPrefix = ".rlx-";
 
 } // namespace
+
+StagedFile::~StagedFile() {
+  if (std::error_code ignored; !temporary.empty())
+    fs::remove(temporary, ignored);
+}
+
+void StagedFile::write(llvm::ArrayRef<llvm::StringRef> parts) {
+  check(writeAndClose(open(), parts));
+}
+
+void StagedFile::commit() {
+  std::error_code error;
+  if (!temporary.empty())
+    fs::rename(temporary, target, error);
+  check(error);
+  temporary.clear();
+}
+
+int StagedFile::open() {
+  std::error_code error;
+  int descriptor = -1;
+  if (fs::exists(path, error) && !fs::is_regular_file(path, error)) {
+    check(llvm::sys::fs::openFileForWrite(path.string(), descriptor));
+    return descriptor;
+  }
+  // A symbolic link stays one; the file behind it is replaced.
+  target = fs::weakly_canonical(path, error);
+  check(error);
+  // Not createUniqueFile, which takes each % of the folder for a placeholder.
+  llvm::SmallString<32> name;
+  llvm::sys::fs::createUniquePath(stagedPrefix + "%%%%%%%%%%%%", name, false);
+  fs::path fresh = target.parent_path() / name.c_str();
+  check(llvm::sys::fs::openFileForWrite(fresh.string(), descriptor,
+                                        llvm::sys::fs::CD_CreateNew));
+  temporary = fresh;
+  return descriptor;
+}
+
+void StagedFile::check(std::error_code error) const {
+  if (error)
+    invalid("cannot write '{0}': {1}", path.string(), error.message());
+}
+
+bool isStaged(const fs::path &path) {
+  return path.filename().string().starts_with(stagedPrefix);
+}
 
 std::unique_ptr<llvm::MemoryBuffer> readFile(const fs::path &path) {
   auto buffer = llvm::MemoryBuffer::getFile(path.string(), /*IsText=*/false,
@@ -112,6 +107,9 @@ void refuseForeignContent(llvm::StringRef bytes) {
        {"<html", "a web page; download the raw file"},
        {"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint or a .npz; "
                       "rlx reads ONNX models and .npy arrays"},
+       {"\177ELF", "compiled code; only `rlx run` and `rlx bench` take that, "
+                   "as a .so from `rlx compile`"},
+       {"!<arch>\n", "a static library, which only a linker takes"},
        {"\x1f\x8b", "compressed with gzip; unpack it first"}};
   if (bytes.empty())
     invalid("the file is empty");

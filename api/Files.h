@@ -14,6 +14,30 @@ namespace rlx {
 
 std::unique_ptr<llvm::MemoryBuffer> readFile(const std::filesystem::path &path);
 
+/// New contents, in a temporary file until `commit`. llvm::writeToOutput would
+/// install signal handlers in the caller's process, rename over devices, and
+/// abort on a full disk.
+class StagedFile {
+public:
+  explicit StagedFile(std::filesystem::path path) : path(std::move(path)) {}
+  StagedFile(const StagedFile &) = delete;
+  ~StagedFile();
+
+  void write(llvm::ArrayRef<llvm::StringRef> parts);
+  /// Where `write` has put the contents.
+  std::string location() const { return temporary.empty() ? path : temporary; }
+  void commit();
+
+private:
+  int open();
+  void check(std::error_code error) const;
+
+  std::filesystem::path path, target, temporary;
+};
+
+/// Whether the file has the name of a StagedFile's temporary one.
+bool isStaged(const std::filesystem::path &path);
+
 /// Replaces a file with the concatenated `parts`, whole or not at all.
 void writeFile(const std::filesystem::path &path,
                llvm::ArrayRef<llvm::StringRef> parts);

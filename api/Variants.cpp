@@ -47,44 +47,64 @@ std::map<std::string, Dim> Plan::symbolValues() const {
   return values;
 }
 
+PipelineOptions pipelineFor(const CompileOptions &options,
+                            const TargetName &target,
+                            std::vector<std::string> &notices) {
+  bool wantsBf16 = options.precision == Precision::BF16;
+  bool bf16 = wantsBf16 && Target::of(target).hasBf16Dot;
+  if (wantsBf16 && !bf16)
+    notices.emplace_back("the CPU has no instruction for bf16 products, so the "
+                         "model runs in f32");
+  return {{},
+          {options.level, options.foldConstants, options.eliminateDeadCode},
+          target,
+          options.winograd,
+          bf16};
+}
+
 Variants::Variants(const Graph &graph, const CompileOptions &options)
-    : source(graph.clone()), pipeline{{},
-                                      {options.level, options.foldConstants,
-                                       options.eliminateDeadCode},
-                                      {options.cpu},
-                                      options.winograd} {
-  if (options.precision == Precision::BF16) {
-    pipeline.bf16 = Target::of(pipeline.target).hasBf16Dot;
-    if (!pipeline.bf16)
-      notices.emplace_back(
-          "the CPU has no instruction for bf16 products, so the model runs in "
-          "f32");
-  }
+    : pipeline(pipelineFor(options, {options.cpu}, notices)) {
+  if (options.cache)
+    cache.emplace();
   if (!options.dims.empty())
-    pinDims(*source, options.dims);
-  inputs = source->inputs();
-  outputs = source->outputs();
+    pinDims(source.emplace(graph.clone()), options.dims);
+  const Graph &model = source ? *source : graph;
+  inputs = model.inputs();
+  outputs = model.outputs();
   auto mayStretch = [](const Condition &guard) {
     // Sizes that are 1 together, or not at all, never stretch to each other.
     return guard.relation == Relation::Stretches &&
            min(guard.lhs, 2) != min(guard.rhs, 2);
   };
-  if (llvm::none_of(programFor({})->guards, mayStretch) &&
+  const auto &usual = programs[{}] = load(model, {});
+  if (llvm::none_of(usual->guards, mayStretch) &&
       llvm::none_of(inputs, std::mem_fn(&Port::hasDefault)))
     source.reset();
+  else if (!source)
+    source = graph.clone();
 }
 
-std::shared_ptr<const Program>
+std::shared_ptr<const LoadedProgram>
+Variants::load(const Graph &model, const Specialization &variant) {
+  pipeline.variant = variant;
+  auto compile = [&] {
+    Graph graph = model.clone();
+    return Program::compile(detail::GraphAccess::module(graph), pipeline);
+  };
+  return std::make_shared<const LoadedProgram>(
+      cache
+          ? cache->lookUp(detail::GraphAccess::module(model), pipeline, compile)
+          : compile());
+}
+
+std::shared_ptr<const LoadedProgram>
 Variants::programFor(const Specialization &variant) {
   std::scoped_lock lock(mutex);
   if (auto known = programs.find(variant); known != programs.end())
     return known->second;
   if (!source)
     internalError("a variant is needed of a model that was dropped");
-  Graph graph = source->clone();
-  pipeline.variant = variant;
-  auto program = std::make_shared<const Program>(
-      Program::compile(detail::GraphAccess::module(graph), pipeline));
+  auto program = load(*source, variant);
   // The usual case sorts first, and stays.
   if (programs.size() == maxVariants)
     programs.erase(std::next(programs.begin()), programs.end());
@@ -138,7 +158,7 @@ Plan Variants::plan(std::span<const Tensor> given, unsigned threads) {
       variant.fed.insert(port.name);
 
   std::vector<int64_t> sizes(1);
-  for (const Port &port : outputs)
+  for (const Port &port : llvm::concat<Port>(outputs, inputs))
     sizes.resize(sizes.size() + port.type.shape.size());
   Plan plan;
   while (true) {

@@ -1,6 +1,7 @@
 #ifndef RLX_API_VARIANTS_H
 #define RLX_API_VARIANTS_H
 
+#include "api/Cache.h"
 #include "codegen/Program.h"
 #include "rlx/Executable.h"
 
@@ -8,9 +9,19 @@
 
 namespace rlx {
 
+struct LoadedProgram : Program {
+  explicit LoadedProgram(Program program) : Program(std::move(program)) {}
+  LoadedCode code = loadCode(std::exchange(objects, {}));
+};
+
+/// Adds to `notices` what it cannot grant.
+PipelineOptions pipelineFor(const CompileOptions &options,
+                            const TargetName &target,
+                            std::vector<std::string> &notices);
+
 /// What a run needs to know, for one set of input shapes.
 struct Plan {
-  std::shared_ptr<const Program> program;
+  std::shared_ptr<const LoadedProgram> program;
   std::vector<int64_t> symbols;
   size_t arenaBytes = 0;
   /// With -1 for a size that depends on data.
@@ -38,13 +49,17 @@ public:
 
 private:
   std::map<std::string, Dim> bindSymbols(std::span<const Tensor> given) const;
-  std::shared_ptr<const Program> programFor(const Specialization &variant);
+  std::shared_ptr<const LoadedProgram>
+  programFor(const Specialization &variant);
+  std::shared_ptr<const LoadedProgram> load(const Graph &model,
+                                            const Specialization &variant);
 
   /// Dropped, with its weights, if no call can need another variant.
   std::optional<Graph> source;
   PipelineOptions pipeline;
+  std::optional<Cache> cache;
   std::mutex mutex;
-  std::map<Specialization, std::shared_ptr<const Program>> programs;
+  std::map<Specialization, std::shared_ptr<const LoadedProgram>> programs;
 };
 
 } // namespace rlx

@@ -12,6 +12,7 @@ install(TARGETS rlx_dialect_shared EXPORT rlxDialectTargets)
 foreach(folder IN LISTS RLX_PUBLIC_INCLUDE_DIRS)
   install(DIRECTORY ${folder}/ TYPE INCLUDE)
 endforeach()
+install(FILES runtime/include/rlx/library.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rlx)
 
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/rlx-dialect)
 install(FILES dialect/Builder.h dialect/Conditions.h dialect/Model.h dialect/Ops.h

@@ -79,9 +79,10 @@ void emitSizes(FuncOp model, const Schedule &schedule) {
   int64_t next = 0;
   Val slots = layOutSlots(e, model, index, [](FuncOp, Val) {});
   sizes.store(slots + threads * largest(scratch, index), next++);
-  for (mlir::Type output : model.getResultTypes())
-    for (const Dim &size : typeOf(output).shape)
-      sizes.store(index(data.affect(size) ? -1 : size), next++);
+  for (auto ports : {model.getResultTypes(), model.getArgumentTypes()})
+    for (mlir::Type port : ports)
+      for (const Dim &size : typeOf(port).shape)
+        sizes.store(index(data.affect(size) ? -1 : size), next++);
 
   std::vector<mlir::Operation *> checks = checksOf(model);
   Val firstFailure = index(0);

@@ -34,61 +34,11 @@ T take(llvm::Expected<T> result) {
   return std::move(*result);
 }
 
-using Object = std::unique_ptr<llvm::MemoryBuffer>;
-
 /// An LLVM context serves one thread, so each part travels as bitcode.
-Object compilePart(const std::string &bitcode, const Target &target) {
+std::string compilePart(const std::string &bitcode, const Target &target) {
   llvm::LLVMContext context;
   auto part = take(llvm::parseBitcodeFile({bitcode, "part"}, context));
-  return take(llvm::orc::SimpleCompiler(*target.createMachine())(*part));
-}
-
-std::vector<Object> compileToObjects(mlir::ModuleOp source,
-                                     const Target &target, unsigned threads) {
-  mlir::registerBuiltinDialectTranslation(*source.getContext());
-  mlir::registerLLVMDialectTranslation(*source.getContext());
-  llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> module;
-  throwOnFailure(*source.getContext(), Error::Kind::Internal, [&] {
-    module = mlir::translateModuleToLLVMIR(source, context);
-    return mlir::success(module != nullptr);
-  });
-  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
-  module->setDataLayout(machine->createDataLayout());
-  module->setTargetTriple(machine->getTargetTriple());
-  for (llvm::Function &function : *module) {
-    function.setDoesNotThrow();
-    // These are long and straight, and take a tiny share of a run.
-    if (function.getName() == sizesFunctionName ||
-        function.getName() == runFunctionName) {
-      function.addFnAttr(llvm::Attribute::NoInline);
-      function.addFnAttr(llvm::Attribute::OptimizeNone);
-    }
-  }
-
-  std::vector<std::future<Object>> parts;
-  llvm::SplitModule(
-      *module,
-      std::clamp(module->getInstructionCount() / instructionsPerThread, 1U,
-                 threads),
-      [&](std::unique_ptr<llvm::Module> part) {
-        // The parts may be loaded too far apart for a 32-bit offset.
-        for (llvm::GlobalValue &value : part->global_values()) {
-          value.setVisibility(llvm::GlobalValue::DefaultVisibility);
-          value.setDSOLocal(value.hasLocalLinkage());
-        }
-        std::string bitcode;
-        llvm::raw_string_ostream stream(bitcode);
-        llvm::WriteBitcodeToFile(*part, stream);
-        parts.push_back(std::async(std::launch::async, compilePart,
-                                   std::move(bitcode), target));
-      },
-      /*PreserveLocals=*/false, /*RoundRobin=*/true);
-  std::vector<Object> objects;
-  objects.reserve(parts.size());
-  for (std::future<Object> &part : parts)
-    objects.push_back(part.get());
-  return objects;
+  return compileToObject(*part, target);
 }
 
 /// Tells perf the names of generated functions, if the user asks for that.
@@ -129,16 +79,78 @@ makeLinker(llvm::orc::ExecutionSession &session) {
 
 } // namespace
 
-LoadedCode loadCode(mlir::ModuleOp module, const Target &target,
-                    unsigned threads) {
-  std::vector<Object> objects = compileToObjects(module, target, threads);
+std::unique_ptr<llvm::Module> toLLVMIR(mlir::ModuleOp source,
+                                       const Target &target,
+                                       llvm::LLVMContext &context) {
+  mlir::registerBuiltinDialectTranslation(*source.getContext());
+  mlir::registerLLVMDialectTranslation(*source.getContext());
+  std::unique_ptr<llvm::Module> module;
+  throwOnFailure(*source.getContext(), Error::Kind::Internal, [&] {
+    module = mlir::translateModuleToLLVMIR(source, context);
+    return mlir::success(module != nullptr);
+  });
+  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
+  module->setDataLayout(machine->createDataLayout());
+  module->setTargetTriple(machine->getTargetTriple());
+  for (llvm::Function &function : *module) {
+    function.setDoesNotThrow();
+    // These are long and straight, and take a tiny share of a run.
+    if (function.getName() == sizesFunctionName ||
+        function.getName() == runFunctionName) {
+      function.addFnAttr(llvm::Attribute::NoInline);
+      function.addFnAttr(llvm::Attribute::OptimizeNone);
+    }
+  }
+  return module;
+}
+
+std::string compileToObject(llvm::Module &module, const Target &target) {
+  return take(llvm::orc::SimpleCompiler(*target.createMachine())(module))
+      ->getBuffer()
+      .str();
+}
+
+std::vector<std::string> compileToObjects(mlir::ModuleOp source,
+                                          const Target &target,
+                                          unsigned threads) {
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module = toLLVMIR(source, target, context);
+  std::vector<std::future<std::string>> parts;
+  llvm::SplitModule(
+      *module,
+      std::clamp(module->getInstructionCount() / instructionsPerThread, 1U,
+                 threads),
+      [&](std::unique_ptr<llvm::Module> part) {
+        // The parts may be loaded too far apart for a 32-bit offset.
+        for (llvm::GlobalValue &value : part->global_values()) {
+          value.setVisibility(llvm::GlobalValue::DefaultVisibility);
+          value.setDSOLocal(value.hasLocalLinkage());
+        }
+        std::string bitcode;
+        llvm::raw_string_ostream stream(bitcode);
+        llvm::WriteBitcodeToFile(*part, stream);
+        parts.push_back(std::async(std::launch::async, compilePart,
+                                   std::move(bitcode), target));
+      },
+      /*PreserveLocals=*/false, /*RoundRobin=*/true);
+  std::vector<std::string> objects;
+  objects.reserve(parts.size());
+  for (std::future<std::string> &part : parts)
+    objects.push_back(part.get());
+  return objects;
+}
+
+LoadedCode loadCode(llvm::ArrayRef<std::string> objects) {
+  // This registers LLVM's back ends, which ORC needs even to link.
+  Target::of({}).createMachine();
   std::shared_ptr<llvm::orc::LLJIT> jit =
       take(llvm::orc::LLJITBuilder()
                .setObjectLinkingLayerCreator(makeLinker)
                .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
                .create());
-  for (Object &object : objects)
-    if (llvm::Error error = jit->addObjectFile(std::move(object)))
+  for (const std::string &object : objects)
+    if (llvm::Error error =
+            jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)))
       internalError("LLVM failed: {0}", llvm::toString(std::move(error)));
   return {take(jit->lookup(sizesFunctionName)).toPtr<rlx_sizes_fn>(),
           take(jit->lookup(runFunctionName)).toPtr<rlx_run_fn>(), jit};

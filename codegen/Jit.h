@@ -6,6 +6,11 @@
 
 #include "mlir/IR/BuiltinOps.h"
 
+namespace llvm {
+class LLVMContext;
+class Module;
+} // namespace llvm
+
 namespace rlx {
 
 /// A model's entry points, loaded into this process.
@@ -16,9 +21,18 @@ struct LoadedCode {
   std::shared_ptr<void> owner;
 };
 
+/// From a module of the LLVM dialect.
+std::unique_ptr<llvm::Module> toLLVMIR(mlir::ModuleOp source,
+                                       const Target &target,
+                                       llvm::LLVMContext &context);
+
+std::string compileToObject(llvm::Module &module, const Target &target);
+
 /// Compiles a module of the LLVM dialect, on up to `threads` threads.
-LoadedCode loadCode(mlir::ModuleOp module, const Target &target,
-                    unsigned threads);
+std::vector<std::string>
+compileToObjects(mlir::ModuleOp source, const Target &target, unsigned threads);
+
+LoadedCode loadCode(llvm::ArrayRef<std::string> objects);
 
 } // namespace rlx
 

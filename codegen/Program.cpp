@@ -22,6 +22,12 @@ void runPasses(mlir::ModuleOp module, const PipelineOptions &options,
 Program Program::compile(mlir::ModuleOp module,
                          const PipelineOptions &options) {
   Target target = Target::of(options.target);
+  Program program = lower(module, options);
+  program.objects = compileToObjects(module, target, rlx_available_cpus());
+  return program;
+}
+
+Program Program::lower(mlir::ModuleOp module, const PipelineOptions &options) {
   mlir::func::FuncOp model = modelFunction(module);
   // Nothing checks that a kernel or a place made elsewhere is sound.
   for (auto function : module.getOps<mlir::func::FuncOp>())
@@ -46,7 +52,6 @@ Program Program::compile(mlir::ModuleOp module,
   // LLVM verifies this code itself.
   runPasses(module, options, addLoweringPasses, /*verify=*/false);
   releaseUnusedWeights(module);
-  program.code = loadCode(module, target, rlx_available_cpus());
   return program;
 }
 

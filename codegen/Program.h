@@ -12,7 +12,8 @@ namespace rlx {
 /// One variant of a model as native code, with all that running it takes. It
 /// holds on to no MLIR.
 struct Program {
-  LoadedCode code;
+  /// Object files, for `loadCode`.
+  std::vector<std::string> objects;
   Tensor weights;
   /// In the order that the code expects their values.
   std::vector<SymbolSource> symbols;
@@ -25,6 +26,8 @@ struct Program {
 
   /// Consumes `module`, which must be alone in its context.
   static Program compile(mlir::ModuleOp module, const PipelineOptions &options);
+  /// The same without the objects: `module` is left in the LLVM dialect.
+  static Program lower(mlir::ModuleOp module, const PipelineOptions &options);
 };
 
 } // namespace rlx

@@ -300,7 +300,8 @@ private:
 
   Val reserve(int64_t number, Val bytes, Val kept = {}) {
     return allocated(callBack(offsetof(rlx_call, grow), pointer,
-                              {buffer(number), bytes, kept ? kept : index(0)}));
+                              {field(offsetof(rlx_call, host)), buffer(number),
+                               bytes, kept ? kept : index(0)}));
   }
 
   Val allocated(mlir::Value memory) {

@@ -12,6 +12,13 @@ add_test(NAME classify-digits
 set_tests_properties(classify-digits PROPERTIES
   PASS_REGULAR_EXPRESSION "\n(19|20) of 20 correct\ncompile time: .*latency: ")
 
+set_tests_properties(build-graph classify-digits PROPERTIES ENVIRONMENT RLX_CACHE_MB=0)
+
+# test/library runs it.
+add_executable(time-library time_library.c)
+target_include_directories(time-library PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+target_link_libraries(time-library PRIVATE ${CMAKE_DL_LIBS})
+
 # plugin/ is built by test/package. This gives clang-tidy and editors its flags.
 add_library(plugin-flags OBJECT EXCLUDE_FROM_ALL plugin/Squares.cpp)
 target_link_libraries(plugin-flags PRIVATE rlx_dialect)

@@ -34,13 +34,14 @@ private:
 class Session {
 public:
   Session(const SharedGraph &shared, unsigned level, unsigned threads,
-          bool winograd, bool bf16)
+          bool winograd, bool bf16, bool cache)
       : executable(shared.with([&](const Graph &graph) {
-          return compile(
-              graph, {.level = level,
-                      .winograd = winograd,
-                      .threads = threads,
-                      .precision = bf16 ? Precision::BF16 : Precision::F32});
+          return compile(graph,
+                         {.level = level,
+                          .winograd = winograd,
+                          .threads = threads,
+                          .precision = bf16 ? Precision::BF16 : Precision::F32,
+                          .cache = cache});
         })),
         inputIndex("input", executable.inputs()),
         outputIndex("output", executable.outputs()) {}
@@ -147,8 +148,9 @@ private:
 
 void bindSession(nb::module_ &module) {
   nb::class_<Session>(module, "Session")
-      .def(nb::init<const SharedGraph &, unsigned, unsigned, bool, bool>(),
-           "graph"_a, "level"_a, "threads"_a, "winograd"_a, "bf16"_a)
+      .def(
+          nb::init<const SharedGraph &, unsigned, unsigned, bool, bool, bool>(),
+          "graph"_a, "level"_a, "threads"_a, "winograd"_a, "bf16"_a, "cache"_a)
       .def("_notices", &Session::notices)
       .def("run", &Session::run, "output_names"_a.none(), "input_feed"_a,
            "run_options"_a = nb::none(),

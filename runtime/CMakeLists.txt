@@ -2,3 +2,10 @@ add_library(rlx_runtime STATIC arena.c pool.c)
 target_include_directories(rlx_runtime PUBLIC include)
 target_compile_definitions(rlx_runtime PRIVATE _GNU_SOURCE)
 target_link_libraries(rlx_runtime PUBLIC Threads::Threads)
+
+# codegen/library builds these for each target. This gives them the project's
+# warnings, and gives clang-tidy and editors their flags.
+add_library(rlx_library_runtime OBJECT
+  library/cpu.c library/half.c library/run.c library/session.c)
+target_compile_definitions(rlx_library_runtime PRIVATE _GNU_SOURCE)
+target_link_libraries(rlx_library_runtime PRIVATE rlx_runtime)

@@ -6,7 +6,7 @@ function(rlx_unit_tests folder)
   if(NOT sources)
     return()
   endif()
-  add_executable(${folder}_tests ${sources})
+  add_executable(${folder}_tests ${sources} Environment.cpp)
   target_link_libraries(${folder}_tests PRIVATE
     ${ARGN} rlx_internal GTest::gmock GTest::gtest_main)
   target_compile_definitions(${folder}_tests PRIVATE
@@ -23,6 +23,10 @@ rlx_unit_tests(frontend rlx_frontend rlx_evaluator MLIR)
 rlx_unit_tests(passes rlx_passes MLIR)
 rlx_unit_tests(codegen rlx_api)
 rlx_unit_tests(api rlx_api)
+
+# pytest builds this. The target gives clang-tidy and editors its flags.
+add_library(library-driver OBJECT EXCLUDE_FROM_ALL library/driver.c)
+target_link_libraries(library-driver PRIVATE rlx_runtime)
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 find_program(RLX_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)

@@ -12,6 +12,9 @@ from onnx import numpy_helper
 
 RLX = Path(os.environ.get("RLX", Path(__file__).parents[1] / "build/bin/rlx")).absolute()
 
+# This turns the cache off. A test that needs one names its own folder.
+os.environ["RLX_CACHE_MB"] = "0"
+
 
 class Command:
     """Runs rlx in a scratch folder. A model is a ModelProto or a path."""

@@ -6,6 +6,9 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 build=$root/build
 venv=$build/venv
 
+# These scripts leave the user's cache of compiled models alone.
+export RLX_CACHE_MB=0
+
 # Installs those of the given Debian packages that are missing.
 install_packages() {
   local package missing=() as_root=()
@@ -26,7 +29,7 @@ configure_build() {
   install_packages cmake ninja-build ccache clang-22 lld-22 libmlir-22-dev \
     mlir-22-tools llvm-22-dev llvm-22-tools libonnx-dev libprotobuf-dev \
     protobuf-compiler nlohmann-json3-dev libgtest-dev libgmock-dev libzstd-dev \
-    zlib1g-dev python3-venv python3-dev
+    zlib1g-dev libc6-dev-arm64-cross python3-venv python3-dev
   prepare_venv
   [[ ! -f $build/build.ninja || ! -d $build/python ]] || return 0
   # The time goes to LLVM and to generated code, so -O1 is enough, and builds

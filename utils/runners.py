@@ -1,6 +1,7 @@
 """Starts rlx and ONNX Runtime on a model, for checks and benchmarks."""
 
 import argparse
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -20,6 +21,9 @@ from model_zoo import (
 )
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
+
+# Compiles are cold, and leave the user's cache alone.
+os.environ["RLX_CACHE_MB"] = "0"
 
 
 class Session(Protocol):

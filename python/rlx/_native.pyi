@@ -68,7 +68,7 @@ class Graph:
 
 class Session:
     def __init__(
-        self, graph: Graph, level: int, threads: int, winograd: bool, bf16: bool
+        self, graph: Graph, level: int, threads: int, winograd: bool, bf16: bool, cache: bool
     ) -> None: ...
     def _notices(self) -> list[str]: ...
     def run(

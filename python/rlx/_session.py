@@ -83,6 +83,7 @@ class InferenceSession(Session):
             threads=options.intra_op_num_threads,
             winograd=_choice(options, "rlx.winograd", "1", "0") == "1",
             bf16=_choice(options, "rlx.precision", "f32", "bf16") == "bf16",
+            cache=_choice(options, "rlx.cache", "1", "0") == "1",
         )
         for notice in self._notices():
             warnings.warn(notice, stacklevel=2)

@@ -1,6 +1,6 @@
 #include "ir/Fail.h"
 #include "tools/rlx/Inputs.h"
-#include "tools/rlx/Options.h"
+#include "tools/rlx/LoadedLibrary.h"
 
 #include <chrono>
 #include <cmath>
@@ -44,14 +44,16 @@ public:
               seconds.getValue());
 
     Clock::time_point start = Clock::now();
-    Executable executable = flags.compile(pins.apply(model.load()));
-    double compileTime = millisecondsSince(start);
-
-    std::vector<Tensor> feed = inputs.load(executable.inputs());
-    std::vector<Tensor> outputs = executable.run(feed);
-    auto call = [&] { executable.run(feed, outputs); };
-    timeCalls(seconds * warmUpShare, call);
-    std::vector<double> times = timeCalls(seconds, call);
+    double compileTime = 0;
+    std::vector<double> times;
+    withRunnable(model, pins, flags, [&](const auto &runnable) {
+      compileTime = millisecondsSince(start);
+      std::vector<Tensor> feed = inputs.load(runnable.inputs());
+      std::vector<Tensor> outputs = runnable.run(feed);
+      auto call = [&] { runnable.run(feed, outputs); };
+      timeCalls(seconds * warmUpShare, call);
+      times = timeCalls(seconds, call);
+    });
 
     size_t runs = times.size();
     double median = (times[(runs - 1) / 2] + times[runs / 2]) / 2;
@@ -69,7 +71,7 @@ private:
   ModelArgument model{*this};
   InputArguments inputs{*this};
   PinFlags pins{*this};
-  CompileFlags flags{*this};
+  RunFlags flags{*this, /*cachesByDefault=*/false};
   cl::opt<double> seconds{"seconds", cl::value_desc("S"), cl::init(2),
                           cl::desc("How long to measure (default: 2)"),
                           cl::sub(*this)};

@@ -25,9 +25,11 @@ public:
 std::unique_ptr<Command> makeRun();
 std::unique_ptr<Command> makeBench();
 std::unique_ptr<Command> makeProfile();
+std::unique_ptr<Command> makeCompile();
 std::unique_ptr<Command> makeInspect();
 std::unique_ptr<Command> makeConvert();
 std::unique_ptr<Command> makeHash();
+std::unique_ptr<Command> makeCache();
 
 } // namespace rlx::cli
 

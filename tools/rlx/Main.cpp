@@ -22,7 +22,8 @@ bool dispatch(int argc, char **argv) {
   cl::SetVersionPrinter(printVersion);
 
   std::array commands{makeRun(),     makeBench(),   makeProfile(),
-                      makeInspect(), makeConvert(), makeHash()};
+                      makeCompile(), makeInspect(), makeConvert(),
+                      makeHash(),    makeCache()};
   llvm::StringRef word = argc > 1 ? argv[1] : "";
   Command *chosen = nullptr;
   std::string examples = "\nEXAMPLES:\n";

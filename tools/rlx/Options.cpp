@@ -140,9 +140,6 @@ CompileFlags::CompileFlags(Command &command)
       cpu("cpu", cl::value_desc("NAME"),
           cl::desc("Generate code for this CPU, by LLVM's name for it"),
           cl::sub(command)),
-      threads("threads", cl::value_desc("N"),
-              cl::desc("Threads to run on (default: one for each CPU)"),
-              cl::sub(command)),
       noWinograd("no-winograd",
                  cl::desc("Compute every conv directly, and more slowly"),
                  cl::sub(command)),
@@ -154,6 +151,11 @@ CompileFlags::CompileFlags(Command &command)
                                       "Rounded to bf16; sums stay f32")),
                 cl::sub(command)) {}
 
+bool CompileFlags::anyGiven() const {
+  return optimization.anyGiven() || cpu.getNumOccurrences() || noWinograd ||
+         precision.getNumOccurrences();
+}
+
 CompileOptions CompileFlags::options() const {
   OptimizeOptions optimize = optimization.options();
   return {.level = optimize.level,
@@ -161,15 +163,36 @@ CompileOptions CompileFlags::options() const {
           .eliminateDeadCode = optimize.eliminateDeadCode,
           .winograd = !noWinograd,
           .cpu = cpu,
-          .threads = threads,
           .precision = precision};
 }
 
-Executable CompileFlags::compile(const Graph &graph) const {
+RunFlags::RunFlags(Command &command, bool cachesByDefault)
+    : CompileFlags(command),
+      threads("threads", cl::value_desc("N"),
+              cl::desc("Threads to run on (default: one for each CPU)"),
+              cl::sub(command)),
+      cache(command, "cache",
+            cachesByDefault ? "Use the disk cache (default)"
+                            : "Use the disk cache",
+            "no-cache", "Neither read nor write the disk cache"),
+      cachesByDefault(cachesByDefault) {}
+
+CompileOptions RunFlags::options() const {
+  CompileOptions options = CompileFlags::options();
+  options.threads = threads;
+  options.cache = cache.value().value_or(cachesByDefault);
+  return options;
+}
+
+Executable RunFlags::compile(const Graph &graph) const {
   Executable executable = rlx::compile(graph, options());
-  for (const std::string &notice : executable.notices())
-    llvm::errs() << "rlx: note: " << notice << "\n";
+  printNotices(executable.notices());
   return executable;
+}
+
+void printNotices(const std::vector<std::string> &notices) {
+  for (const std::string &notice : notices)
+    llvm::errs() << "rlx: note: " << notice << "\n";
 }
 
 } // namespace rlx::cli

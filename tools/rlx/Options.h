@@ -27,6 +27,7 @@ private:
 class ModelArgument {
 public:
   explicit ModelArgument(Command &command);
+  const std::string &name() const { return path; }
   Graph load() const { return flags.load(path); }
   ModelSummary summarize() const { return flags.summarize(path); }
 
@@ -68,22 +69,36 @@ private:
   Switch fold, dce;
 };
 
-/// The flags above, --cpu, --threads, --no-winograd and --precision.
+/// The flags above, --cpu, --no-winograd and --precision.
 class CompileFlags {
 public:
   explicit CompileFlags(Command &command);
+  bool anyGiven() const;
   CompileOptions options() const;
-  /// Prints the notices on stderr.
-  Executable compile(const Graph &graph) const;
 
   OptimizeFlags optimization;
 
 private:
   cl::opt<std::string> cpu;
-  cl::opt<unsigned> threads;
   cl::opt<bool> noWinograd;
   cl::opt<Precision> precision;
 };
+
+/// Those, --threads and the cache's switch.
+class RunFlags : public CompileFlags {
+public:
+  RunFlags(Command &command, bool cachesByDefault);
+  CompileOptions options() const;
+  /// Prints the notices.
+  Executable compile(const Graph &graph) const;
+
+private:
+  cl::opt<unsigned> threads;
+  Switch cache;
+  bool cachesByDefault;
+};
+
+void printNotices(const std::vector<std::string> &notices);
 
 } // namespace rlx::cli
 

@@ -16,6 +16,7 @@ double measurePeak(CompileOptions options) {
   Tensor weights(DType::F32, {depth, columns});
   graph.output("y", matmul(expand(x, {rows, depth}), graph.constant(weights)));
   options.level = 0;
+  options.cache = false;
   options.precision = Precision::F32;
   Executable executable = compile(graph, options);
   std::array feed{Tensor(DType::F32, {1, depth})};
@@ -104,7 +105,7 @@ private:
   ModelArgument model{*this};
   InputArguments inputs{*this};
   PinFlags pins{*this};
-  CompileFlags flags{*this};
+  RunFlags flags{*this, /*cachesByDefault=*/true};
   cl::opt<std::string> trace{"trace", cl::value_desc("FILE"),
                              cl::desc("Also write a Chrome trace"),
                              cl::sub(*this)};

@@ -1,6 +1,6 @@
 #include "ir/Fail.h"
 #include "tools/rlx/Inputs.h"
-#include "tools/rlx/Options.h"
+#include "tools/rlx/LoadedLibrary.h"
 
 #include "llvm/Support/Format.h"
 
@@ -55,7 +55,7 @@ void printSummary(const std::string &name, const Tensor &tensor) {
 class Run : public Command {
 public:
   Run()
-      : Command("run", "Compile a model and run it once",
+      : Command("run", "Run a model or a library once",
                 "  rlx run model.onnx image.npy\n"
                 "  rlx run bert.onnx input_ids=ids.npy "
                 "attention_mask=mask.npy -o results\n") {}
@@ -69,9 +69,9 @@ public:
       report(graph.outputs(), evaluate(graph, inputs.load(graph.inputs())));
       return;
     }
-    Executable executable = flags.compile(pins.apply(model.load()));
-    report(executable.outputs(),
-           executable.run(inputs.load(executable.inputs())));
+    withRunnable(model, pins, flags, [&](const auto &runnable) {
+      report(runnable.outputs(), runnable.run(inputs.load(runnable.inputs())));
+    });
   }
 
 private:
@@ -108,7 +108,7 @@ private:
   ModelArgument model{*this};
   InputArguments inputs{*this};
   PinFlags pins{*this};
-  CompileFlags flags{*this};
+  RunFlags flags{*this, /*cachesByDefault=*/true};
   cl::opt<std::string> folder{
       "o", cl::value_desc("DIR"),
       cl::desc("Write output_0.npy and so on here, instead of a summary"),

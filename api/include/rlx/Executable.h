@@ -27,6 +27,8 @@ struct CompileOptions {
   /// On a CPU without bf16 products the model stays in f32, and a notice of the
   /// Executable says so.
   Precision precision = Precision::F32;
+  /// Whether to look for the code in the disk cache, and to keep it there.
+  bool cache = true;
 };
 
 /// Where the time of a run goes.

@@ -76,8 +76,8 @@ typedef struct rlx_call {
   int64_t threads;
   /// As many as the model asks for. They may be kept for the next run.
   rlx_arena *buffers;
-  /// rlx_arena_grow, or a host's replacement for it.
-  void *(*grow)(rlx_arena *, size_t, size_t);
+  /// Does as rlx_arena_grow does.
+  void *(*grow)(void *host, rlx_arena *, size_t, size_t);
   /// Gives the memory for an output whose size depends on data, which is never
   /// NULL except to end the run. Its entry in `outputs` is not used.
   void *(*allocate_output)(void *host, int64_t output, const int64_t *shape);
@@ -88,9 +88,9 @@ typedef struct rlx_call {
 enum { RLX_NO_MEMORY = -1 };
 
 /// A model's first entry point. Returns the number of the first guard that
-/// fails, counted from 1. If none does it returns 0, and sets `sizes` to the
-/// bytes of arena that `threads` threads need, then each output's dimensions,
-/// with -1 for one that depends on data.
+/// fails, counted from 1, or else 0. It sets `sizes` to the bytes of arena that
+/// `threads` threads need, then each output's dimensions, with -1 for one that
+/// depends on data, then each input's.
 typedef int64_t (*rlx_sizes_fn)(const int64_t *symbols, int64_t threads,
                                 int64_t *sizes);
 

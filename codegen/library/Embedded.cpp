@@ -1,0 +1,17 @@
+#include "codegen/library/Embedded.h"
+
+#define RLX_EMBED(name, path)                                                  \
+  asm(".pushsection .rodata\n.balign 8\n" #name "Start: .incbin \"" path       \
+      "\"\n" #name "End:\n.popsection");                                       \
+  extern "C" [[gnu::visibility("hidden")]] const char name##Start[], name##End[]
+
+RLX_EMBED(rlxX86, RLX_BITCODE_DIR "/x86_64.bc");
+RLX_EMBED(rlxArm, RLX_BITCODE_DIR "/aarch64.bc");
+RLX_EMBED(rlxHeader, RLX_ABI_HEADER);
+
+std::string_view rlx::runtimeBitcode(bool isX86) {
+  return isX86 ? std::string_view(rlxX86Start, rlxX86End)
+               : std::string_view(rlxArmStart, rlxArmEnd);
+}
+
+std::string_view rlx::abiHeader() { return {rlxHeaderStart, rlxHeaderEnd}; }

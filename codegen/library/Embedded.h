@@ -1,0 +1,18 @@
+// The files that the build copies into rlx.
+
+#ifndef RLX_CODEGEN_LIBRARY_EMBEDDED_H
+#define RLX_CODEGEN_LIBRARY_EMBEDDED_H
+
+#include <string_view>
+
+namespace rlx {
+
+/// All of runtime/, for x86-64 or else AArch64.
+std::string_view runtimeBitcode(bool isX86);
+
+/// The text of rlx/library.h.
+std::string_view abiHeader();
+
+} // namespace rlx
+
+#endif // RLX_CODEGEN_LIBRARY_EMBEDDED_H

@@ -1,0 +1,111 @@
+#include "codegen/library/LibraryObject.h"
+#include "codegen/library/Description.h"
+#include "codegen/library/Embedded.h"
+#include "ir/Fail.h"
+#include "passes/target/MemoryPlan.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/Object/ELF.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace rlx {
+namespace {
+
+/// Those of the target's features that the runtime can check a CPU for.
+std::vector<std::string> checkableFeatures(const Target &target) {
+  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
+  bool isX86 = machine->getTargetTriple().isX86();
+  std::vector<std::string> features;
+  auto add = [&](bool applies, const std::string &name) {
+    if (applies && machine->getMCSubtargetInfo()->checkFeatures("+" + name))
+      features.push_back(name);
+  };
+#define X86(name, ...) add(isX86, name);
+#define AARCH64(name, ...) add(!isX86, name);
+#include "runtime/library/features.def"
+  return features;
+}
+
+/// Points the section at bytes that are to follow the file. LLVM would copy
+/// them several times over.
+void extendWith(std::string &object, llvm::StringRef name, size_t bytes) {
+  object.resize(llvm::alignTo(object.size(), bufferAlignment));
+  auto file = llvm::cantFail(llvm::object::ELF64LEFile::create(object));
+  for (const auto &section : llvm::cantFail(file.sections()))
+    if (llvm::cantFail(file.getSectionName(section)) == name) {
+      auto &header = const_cast<llvm::object::ELF64LE::Shdr &>(section);
+      header.sh_offset = object.size();
+      header.sh_size = bytes;
+    }
+}
+
+/// Names stand only in comments, escaped, on lines that end with a bracket.
+std::string headerFor(const Interface &interface, const std::string &symbol) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  out << abiHeader() << "\n";
+  for (auto [role, ports] : {std::pair("input", &interface.inputs),
+                             std::pair("output", &interface.outputs)})
+    for (size_t number = 0; const Interface::Port &port : *ports) {
+      if (port.isFrozen)
+        continue;
+      out << "// " << role << " " << number++ << ": \"";
+      llvm::printEscapedString(port.name, out);
+      out << "\", ";
+      llvm::printEscapedString(port.type.str(), out);
+      out << "\n";
+    }
+  out << "#ifdef __cplusplus\nextern \"C\"\n#endif\nconst rlx_model *" << symbol
+      << "(void);\n";
+  return text;
+}
+
+} // namespace
+
+LibraryObject LibraryObject::compile(mlir::ModuleOp source,
+                                     const PipelineOptions &options,
+                                     llvm::ArrayRef<std::string> symbols) {
+  Target target = Target::of(options.target);
+  Interface interface = Interface::of(modelFunction(source));
+  Program program = Program::lower(source, options);
+
+  // The runtime has only the baseline's instructions, so that it can tell a CPU
+  // which lacks the kernels'.
+  Target baseline = Target::of({"", target.triple});
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module = toLLVMIR(source, baseline, context);
+  std::vector<std::string> features = checkableFeatures(target);
+  for (llvm::Function &function : *module) {
+    function.addFnAttr("tune-cpu", target.cpu);
+    if (!features.empty())
+      function.addFnAttr("target-features", "+" + llvm::join(features, ",+"));
+  }
+  auto runtime = llvm::cantFail(llvm::parseBitcodeFile(
+      {runtimeBitcode(module->getTargetTriple().isX86()), "runtime"}, context));
+  runtime->setTargetTriple(module->getTargetTriple());
+  if (llvm::Linker::linkModules(*module, std::move(runtime)))
+    internalError("the runtime could not be linked");
+  describeProgram(*module, program, interface, features);
+
+  for (llvm::GlobalValue &value : module->global_values())
+    if (!value.isDeclaration() && !value.hasLocalLinkage())
+      value.setLinkage(llvm::GlobalValue::InternalLinkage);
+  for (const std::string &symbol : symbols)
+    llvm::GlobalAlias::create(llvm::GlobalValue::ExternalLinkage, symbol,
+                              module->getFunction("rlx_get_model"));
+
+  // The runtime has inline assembly.
+  LLVMInitializeX86AsmParser();
+  LLVMInitializeAArch64AsmParser();
+  LibraryObject object{compileToObject(*module, baseline), program.weights,
+                       headerFor(interface, symbols.front())};
+  extendWith(object.head, weightsSection(*module), object.weights.byteSize());
+  return object;
+}
+
+} // namespace rlx

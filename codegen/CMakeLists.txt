@@ -1,6 +1,7 @@
 rlx_library(rlx_codegen
   SOURCES
     Conversions.cpp
+    Dots.cpp
     EmitterIndices.cpp
     EmitterLoops.cpp
     EmitterValues.cpp
@@ -15,15 +16,18 @@ rlx_library(rlx_codegen
     LowerToLLVM.cpp
     Memory.cpp
     Pack.cpp
+    PackProducts.cpp
     Pipeline.cpp
     Program.cpp
     RunFunction.cpp
     Target.cpp
     WeightImage.cpp
     Winograd.cpp
+    Words.cpp
     generators/Attention.cpp
     generators/Contraction.cpp
     generators/Map.cpp
+    generators/Multiplier.cpp
     generators/Reduce.cpp
     generators/Row.cpp
     generators/Serial.cpp

@@ -118,9 +118,23 @@ Val fromExponent(Val stored) {
   return choose(code < 1, x.like(0x1p-127), choose(code < 255, x, x.like(NAN)));
 }
 
+/// NaN becomes `low`.
+Val clamp(Val x, int64_t low, int64_t high) {
+  x = choose(low < x, x, x.like(low));
+  return choose(x < high, x, x.like(high));
+}
+
 Val saturateToInteger(Val x, DType to) {
   Emitter &e = *x.emitter;
   bool isSigned = kindOf(to) == ScalarKind::Int;
+  // LLVM takes the lanes of the intrinsic one by one.
+  if (unsigned bits = bitWidth(to); bits <= 16) {
+    int64_t low = isSigned ? llvm::minIntN(bits) : 0;
+    int64_t high = low + (int64_t{1} << bits) - 1;
+    x = clamp(isSigned ? choose(equal(x, x), x, x.like(0)) : x, low, high);
+    return resize(castTo<arith::FPToSIOp>(x, e.builder.getI32Type()),
+                  bitWidth(widened(to)), isSigned);
+  }
   mlir::Type type = e.shapedLike(x, e.builder.getIntegerType(bitWidth(to)));
   Val result = e.make<mlir::LLVM::CallIntrinsicOp>(
       type,
@@ -218,6 +232,21 @@ Val convert(Val value, DType from, DType to) {
   else if (from != DType::F64 && to == DType::F64)
     value = castTo<arith::ExtFOp>(value, registerType(e, to));
   return narrow(value, to);
+}
+
+Val clampToByte(Val x) { return clamp(x, 0, 255); }
+
+Val roundToByte(Val x) {
+  Emitter &e = *x.emitter;
+  // x86 makes NaN and what is far too low the least integer, and AArch64 makes
+  // NaN zero. Clamping the integers is part of packing them.
+  Val rounded = e.make<mlir::LLVM::CallIntrinsicOp>(
+      e.shapedLike(x, e.builder.getI32Type()),
+      e.builder.getStringAttr("llvm.lrint"),
+      mlir::ValueRange(choose(255 < x, x.like(255), x).value));
+  rounded = e.combine<arith::MaxSIOp>(rounded, rounded.like(0));
+  return resize(e.combine<arith::MinSIOp>(rounded, rounded.like(255)), 8,
+                false);
 }
 
 Val reinterpret(Val value, DType from, DType to) {

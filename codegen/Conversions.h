@@ -24,6 +24,10 @@ Val narrow(Val value, DType dtype);
 
 /// What rlx.cast does.
 Val convert(Val value, DType from, DType to);
+/// A float within 0 and 255, where NaN is 0.
+Val clampToByte(Val x);
+/// What rlx.round and then a cast to u8 do to an f32.
+Val roundToByte(Val x);
 /// What rlx.bitcast does.
 Val reinterpret(Val value, DType from, DType to);
 

@@ -2,6 +2,7 @@
 
 #include "codegen/Formula.h"
 #include "dialect/ShapeRules.h"
+#include "passes/target/Anchor.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -20,7 +21,7 @@ void ignoreUnitAxes(Shape &index, const Shape &shape) {
 Formula::Formula(KernelOp kernel, llvm::ArrayRef<Place> places)
     : kernel(kernel), places(places) {
   for (mlir::Operation &op : kernel.getBody()->without_terminator())
-    if (!op.hasTrait<trait::Indexing>() && !mlir::isa<ElementwiseOp>(op))
+    if (isAnchor(&op))
       anchorOp = &op;
 }
 

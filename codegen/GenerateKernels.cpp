@@ -20,7 +20,8 @@ void generate(Kernel &kernel) {
   if (!kernel.formula.anchor())
     return generateMap(kernel);
   llvm::TypeSwitch<mlir::Operation *>(kernel.formula.anchor())
-      .Case([&](PackedMatmulOp op) { generateContraction(kernel, op); })
+      .Case<PackedMatmulOp, WordMatmulOp>(
+          [&](auto op) { generateContraction(kernel, op); })
       .Case([&](DepthwiseConvOp op) { generateDepthwiseConv(kernel, op); })
       .Case([&](AttentionOp op) { generateAttention(kernel, op); })
       .Case([&](WinogradConvOp op) { generateWinogradConv(kernel, op); })

@@ -1,6 +1,7 @@
 #include "codegen/Kernel.h"
 #include "codegen/Conversions.h"
 #include "codegen/Functions.h"
+#include "ir/DimTerms.h"
 #include "ir/Fail.h"
 #include "rlx/runtime.h"
 
@@ -40,6 +41,11 @@ public:
     return emitted[element] = result;
   }
 
+  Val word(const Element *load) {
+    return task.bufferOf(load).loadWord(resolve(load->index),
+                                        resolve(load->bounds));
+  }
+
 private:
   Val emit(const Element &element) {
     switch (element.kind) {
@@ -55,12 +61,14 @@ private:
       return task.bufferOf(&element).load(resolve(element.index), count,
                                           resolve(element.bounds));
     case Element::Store:
-      task.bufferOf(&element).store(value(element.operands[0]),
+      task.bufferOf(&element).store(valueToStore(element.operands[0]),
                                     resolve(element.index), count);
       return {};
     case Element::Apply:
       break;
     }
+    if (Val shortcut = emitRequantizing(element))
+      return shortcut;
     Vals operands;
     for (const Element *operand : element.operands)
       operands.push_back(value(operand));
@@ -70,6 +78,44 @@ private:
     if (element.function == Function::Bitcast)
       return reinterpret(operands[0], from, element.dtype);
     return narrow(compute(element.function, from, operands), element.dtype);
+  }
+
+  /// The first operand of `element` if that applies `function`, or else null.
+  static const Element *under(const Element *element, Function function) {
+    return element && element->kind == Element::Apply &&
+                   element->function == function
+               ? element->operands[0]
+               : nullptr;
+  }
+
+  /// A store rounds by itself.
+  Val valueToStore(const Element *element) {
+    const Element *wide = under(element, Function::Cast);
+    return value(wide && wide->dtype == widened(element->dtype) ? wide
+                                                                : element);
+  }
+
+  /// Shorter code for the chains that quantized models are full of, or null.
+  Val emitRequantizing(const Element &element) {
+    using enum Function;
+    auto roundedToByte = [](const Element *cast) {
+      const Element *steps = under(under(cast, Cast), Round);
+      return steps && cast->dtype == DType::U8 && steps->dtype == DType::F32
+                 ? steps
+                 : nullptr;
+    };
+    if (const Element *steps = roundedToByte(&element))
+      return roundToByte(value(steps));
+    if (element.dtype != DType::F32)
+      return {};
+    if (const Element *steps = roundedToByte(under(&element, Cast)))
+      return clampToByte(compute(Round, DType::F32, value(steps)));
+    const Element *product = under(&element, Add), *term = under(product, Mul);
+    const Element *integer = under(term, Cast);
+    if (integer && isInteger(integer->dtype) && bitWidth(integer->dtype) <= 32)
+      return multiplyAdd(value(term), value(product->operands[1]),
+                         value(element.operands[1]));
+    return {};
   }
 
   Dim resolve(const Dim &dim) {
@@ -121,6 +167,19 @@ Val Task::value(const Element *element, const Bindings &at, Val anchored) {
 
 void Task::finish(const Element *store, const Bindings &at, Val anchored) {
   value(store, at, anchored);
+}
+
+Val Task::word(const Element *element, const Bindings &at,
+               const Dim &variable) {
+  if (element->kind != Element::Load ||
+      mentions(element->index - variable, variable.str()) ||
+      llvm::any_of(element->index.symbols(),
+                   [&](auto &name) { return formula.lookup(name); }) ||
+      llvm::any_of(element->bounds, [&](const Bound &bound) {
+        return mentions(bound.index, variable.str());
+      }))
+    return {};
+  return Point(*this, formula, at, {}).word(element);
 }
 
 Buffer Task::bufferOf(const Element *access) const {

@@ -40,6 +40,9 @@ public:
   Val value(const Element *element, const Bindings &at, Val anchored = {});
   /// Runs `store`, given the anchor's result at that point.
   void finish(const Element *store, const Bindings &at, Val anchored = {});
+  /// The four bytes from `element` on along `variable`, as one i32. Null unless
+  /// they lie together in memory.
+  Val word(const Element *element, const Bindings &at, const Dim &variable);
   Buffer bufferOf(const Element *access) const;
 
   /// Runs `body` at each point of `nest`.

@@ -11,6 +11,9 @@ Dim flopsOf(mlir::Operation &op) {
   if (mlir::isa<PackedMatmulOp, DepthwiseConvOp>(op))
     return 2 * product(shapeOf(op.getResult(0))) *
            shapeOf(op.getOperand(1)).end()[-2];
+  if (mlir::isa<WordMatmulOp>(op))
+    return 2 * product(shapeOf(op.getResult(0))) *
+           shapeOf(op.getOperand(0)).back();
   // As many as a direct conv would take.
   if (mlir::isa<WinogradConvOp>(op))
     return 18 * product(shapeOf(op.getResult(0))) *
@@ -23,6 +26,22 @@ Dim flopsOf(mlir::Operation &op) {
   return 0;
 }
 
+/// What `op` multiplies, such as "u8*i8", or nothing if it is no product.
+std::string precisionOf(mlir::Operation &op) {
+  if (flopsOf(op) == 0)
+    return {};
+  // A depthwise conv widens its input as it reads.
+  mlir::Value input = op.getOperand(0);
+  while (input.getDefiningOp() && mlir::isa<DepthwiseConvOp>(op) &&
+         input.getDefiningOp()->getNumOperands() == 1)
+    input = input.getDefiningOp()->getOperand(0);
+  std::string left(name(dtypeOf(input)));
+  auto words = mlir::dyn_cast<WordMatmulOp>(op);
+  return words && words.getBits() < 16
+             ? left + "*i" + std::to_string(words.getBits())
+             : left;
+}
+
 } // namespace
 
 KernelSummary summarize(KernelOp kernel) {
@@ -33,6 +52,7 @@ KernelSummary summarize(KernelOp kernel) {
     if (!op.hasTrait<trait::View>())
       names.push_back(op.getName().stripDialect());
     summary.flops = summary.flops + flopsOf(op);
+    summary.precision += precisionOf(op);
   }
   summary.isInBody = kernel->getParentOfType<mlir::func::FuncOp>().isPrivate();
   summary.ops = names.empty() ? "copy" : llvm::join(names, " ");
@@ -40,7 +60,8 @@ KernelSummary summarize(KernelOp kernel) {
        llvm::concat<mlir::Value>(kernel.getOperands(), kernel.getResults()))
     summary.bytes = summary.bytes + product(shapeOf(tensor)) *
                                         int64_t(byteSize(dtypeOf(tensor)));
-  summary.precision = name(summary.result.dtype);
+  if (summary.precision.empty())
+    summary.precision = name(summary.result.dtype);
   return summary;
 }
 

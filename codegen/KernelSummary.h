@@ -11,7 +11,7 @@ struct KernelSummary {
   TensorType result;
   Dim flops, bytes;
   bool isInBody = false;
-  /// The type that it multiplies in, or that of its result if it does not.
+  /// The types that it multiplies, or that of its result if it does not.
   std::string precision;
 };
 

@@ -122,6 +122,15 @@ Val Buffer::load(const Dim &address) const {
   return load(address, base.emitter->width());
 }
 
+Val Buffer::loadWord(const Dim &address, Bounds bounds) const {
+  Emitter &e = *base.emitter;
+  if (!Emitter::prune(bounds))
+    return literal(e, 0, DType::I32);
+  return e.make<LLVM::LoadOp>(e.builder.getI32Type(),
+                              orZeros(address, bounds, 4).base.value,
+                              byteSize(dtype));
+}
+
 void Buffer::store(Val value, const Dim &address, const Dim &count) const {
   Access access(*this, address, count);
   Emitter &e = access.e;

@@ -19,6 +19,9 @@ struct Buffer {
   /// A whole vector, or one element, as the address says.
   Val load(const Dim &address) const;
 
+  /// The four bytes from an element on as one i32, or zero outside `bounds`.
+  Val loadWord(const Dim &address, Bounds bounds = {}) const;
+
   void store(Val value, const Dim &address, const Dim &count) const;
   void store(Val value, const Dim &address) const;
 

@@ -1,34 +1,17 @@
+#include "codegen/PackProducts.h"
 #include "codegen/Passes.h"
 #include "codegen/TargetPass.h"
-#include "dialect/Builder.h"
+#include "passes/Rewriting.h"
 
 namespace rlx {
 namespace {
-
-mlir::Value packMatmul(MatmulOp matmul, const Target &target) {
-  Builder b(matmul);
-  mlir::Value lhs = matmul.getLhs(), rhs = matmul.getRhs();
-  TensorType type = typeOf(matmul);
-  Shape left = shapeOf(lhs), right = shapeOf(rhs);
-  // With one right operand for all batches, they are just more rows.
-  if (product(std::span(right).first(right.size() - 2)) == 1) {
-    Dim rows = product(std::span(left).first(left.size() - 1));
-    lhs = b.reshape(lhs, {rows, left.back()});
-    rhs = b.reshape(rhs, {right.end()[-2], right.back()});
-    type.shape = {rows, right.back()};
-  }
-  mlir::Value panels = b.make<PackOp>(
-      rhs, target.panelWidth(type.dtype, left.back(), right.back()));
-  return b.reshape(b.makeAs<PackedMatmulOp>(type, lhs, panels),
-                   shapeOf(matmul));
-}
 
 mlir::Value packDepthwise(ConvOp conv, const Target &target) {
   Builder b(conv);
   Shape weights = shapeOf(conv.getWeights()), shape = shapeOf(conv.getInput());
   Dim outputs = weights[0];
   // Where a channel has several outputs, each reads its own repeat of it.
-  mlir::Value input = conv.getInput();
+  mlir::Value input = b.cast(conv.getInput(), dtypeOf(conv));
   if (outputs != shape.back()) {
     Shape repeats = shape;
     repeats.emplace_back(1);
@@ -37,8 +20,9 @@ mlir::Value packDepthwise(ConvOp conv, const Target &target) {
     shape.back() = outputs;
     input = b.reshape(b.expand(input, repeats), shape);
   }
-  mlir::Value filters = b.reshape(
-      conv.getWeights(), {outputs, product(std::span(weights).subspan(2))});
+  mlir::Value filters =
+      b.reshape(b.cast(conv.getWeights(), dtypeOf(conv)),
+                {outputs, product(std::span(weights).subspan(2))});
   mlir::Value panels =
       b.make<PackOp>(b.permute(filters, {1, 0}), target.lanes(dtypeOf(conv)));
   return b.make<DepthwiseConvOp>(input, panels, conv.getWindow());
@@ -52,26 +36,32 @@ struct Pack : TargetPass<Pack> {
 
   void run(mlir::func::FuncOp function) {
     Target target = this->target();
+    ProductPacker products(target, usesBf16());
+    WeightSweeper sweeper(function);
     for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {
       mlir::Value packed;
       if (auto matmul = mlir::dyn_cast<MatmulOp>(op))
-        packed = packMatmul(matmul, target);
+        packed = products.pack(matmul);
+      else if (auto attention = mlir::dyn_cast<AttentionOp>(op))
+        packed = products.pack(attention);
       else if (auto conv = mlir::dyn_cast<ConvOp>(op);
                conv && conv.getChannelsLast() &&
                shapeOf(conv.getWeights())[1] == 1)
         packed = packDepthwise(conv, target);
-      else
+      if (!packed)
         continue;
-      op.getResult(0).replaceAllUsesWith(packed);
-      op.erase();
+      Dim weights = product(shapeOf(op.getOperand(1)));
+      replaceAndErase(&op, packed);
+      sweeper.noteReplaced(weights.isConstant() ? weights.value() : 0);
     }
+    sweeper.sweep();
   }
 };
 
 } // namespace
 
-std::unique_ptr<mlir::Pass> createPack(const TargetName &target) {
-  return Pack::create(target);
+std::unique_ptr<mlir::Pass> createPack(const TargetName &target, bool bf16) {
+  return Pack::create(target, bf16);
 }
 
 } // namespace rlx

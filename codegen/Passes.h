@@ -11,8 +11,10 @@ namespace rlx {
 constexpr llvm::StringLiteral sizesFunctionName = "rlx_sizes";
 constexpr llvm::StringLiteral runFunctionName = "rlx_run";
 
-std::unique_ptr<mlir::Pass> createWinograd(const TargetName &target = {});
-std::unique_ptr<mlir::Pass> createPack(const TargetName &target = {});
+std::unique_ptr<mlir::Pass> createWinograd(const TargetName &target = {},
+                                           bool bf16 = false);
+std::unique_ptr<mlir::Pass> createPack(const TargetName &target = {},
+                                       bool bf16 = false);
 std::unique_ptr<mlir::Pass>
 createGenerateKernels(const TargetName &target = {});
 std::unique_ptr<mlir::Pass> createLowerToLLVM();

@@ -40,9 +40,9 @@ void addPlanningPasses(mlir::OpPassManager &manager,
   // While a conv is still one op, whose result has its image's axes.
   manager.addPass(createChannelsLast());
   if (options.winograd && options.optimizations.level >= 2)
-    manager.addPass(createWinograd(options.target));
+    manager.addPass(createWinograd(options.target, options.bf16));
   manager.addPass(createIm2col());
-  manager.addPass(createPack(options.target));
+  manager.addPass(createPack(options.target, options.bf16));
   // Last, since only now is it known which tensors are ever stored.
   manager.addPass(createFuse());
   manager.addPass(createPlanMemory());

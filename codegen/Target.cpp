@@ -80,11 +80,12 @@ Target Target::of(const TargetName &name) {
   else if (wanted.lookup("avx"))
     target.vectorBytes = 32;
   bool isWide = target.vectorBytes == 64;
-  target.hasByteDot = wanted.lookup(isWide ? "avx512vnni" : "avxvnni");
+  target.hasByteDot =
+      wanted.lookup(isWide ? "avx512vnni" : "avxvnni") || wanted.lookup("i8mm");
   target.hasBf16Dot = wanted.lookup("avx512bf16");
   target.hasWordDot = wanted.lookup(isWide                     ? "avx512bw"
                                     : target.vectorBytes == 32 ? "avx2"
-                                                               : "sse2");
+                                                               : "ssse3");
 
   if (long size = sysconf(_SC_LEVEL2_CACHE_SIZE); isHost && size > 0)
     target.l2Bytes = size;
@@ -112,10 +113,10 @@ int64_t Target::lanes(DType dtype) const {
   return vectorBytes / std::max<int64_t>(4, int64_t(byteSize(dtype)));
 }
 
-int64_t Target::tileRows(int64_t vectors) const {
+int64_t Target::tileRows(int64_t vectors, int64_t spare) const {
   // Beside the sums live one row of the panel and one broadcast element.
-  return std::clamp<int64_t>((vectorRegisters - vectors - 1) / vectors, 1,
-                             maxTileRows);
+  return std::clamp<int64_t>((vectorRegisters - spare - vectors - 1) / vectors,
+                             1, maxTileRows);
 }
 
 int64_t Target::panelWidth(DType dtype, const Dim &depth,

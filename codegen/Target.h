@@ -29,7 +29,7 @@ struct Target {
   /// Whether one instruction adds to each 32-bit lane the products of four
   /// unsigned with four signed bytes, and of two pairs of bf16.
   bool hasByteDot = false, hasBf16Dot = false;
-  /// The same for two pairs of 16-bit integers.
+  /// Whether one multiplies bytes, or 16-bit integers, and adds them in pairs.
   bool hasWordDot = false;
   /// Whether the instructions are those of the CPU that the above describes.
   bool isExact = true;
@@ -42,8 +42,9 @@ struct Target {
   /// Types narrower than 32 bits are computed in as many lanes as f32.
   int64_t lanes(DType dtype) const;
 
-  /// How many rows of `vectors` accumulators a matmul keeps in registers.
-  int64_t tileRows(int64_t vectors) const;
+  /// How many rows of `vectors` accumulators a matmul keeps in registers, if it
+  /// needs `spare` more for other things.
+  int64_t tileRows(int64_t vectors, int64_t spare = 0) const;
 
   /// The width, in elements, of the panels for a [depth, columns] matrix.
   int64_t panelWidth(DType dtype, const Dim &depth, const Dim &columns) const;

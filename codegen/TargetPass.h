@@ -10,14 +10,17 @@ namespace rlx {
 template <typename Derived>
 class TargetPass : public ModelPass<Derived> {
 public:
-  static std::unique_ptr<Derived> create(const TargetName &name) {
+  static std::unique_ptr<Derived> create(const TargetName &name,
+                                         bool bf16 = false) {
     auto pass = std::make_unique<Derived>();
     pass->cpu = name.cpu;
     pass->triple = name.triple;
+    pass->bf16 = bf16;
     return pass;
   }
 
   Target target() const { return Target::of({cpu, triple}); }
+  bool usesBf16() const { return bf16 && target().hasBf16Dot; }
 
 private:
   friend Derived;
@@ -29,6 +32,8 @@ private:
   mlir::Pass::Option<std::string> triple{
       *this, "target",
       llvm::cl::desc("The triple; by default the code is for this process")};
+  mlir::Pass::Option<bool> bf16{
+      *this, "bf16", llvm::cl::desc("Whether products take bf16 operands")};
 };
 
 } // namespace rlx

@@ -9,7 +9,7 @@ namespace {
 
 /// Packs the columns at these offsets. T is any type of the elements' size.
 template <typename T>
-void pack(const StridedConstant &view, const void *source,
+void pack(const StridedView &view, const void *source,
           llvm::ArrayRef<int64_t> columns, size_t width, void *destination) {
   size_t rank = view.axes.size();
   std::vector<int64_t> rows = view.offsets(rank - 2, rank - 1);
@@ -47,7 +47,7 @@ void weigh(const FilterRow &row, const float *in, size_t stride,
 }
 
 /// G g G^T for each 3x3 filter g, a panel at a time.
-void packForWinograd(WinogradPackOp op, const StridedConstant &view,
+void packForWinograd(WinogradPackOp op, const StridedView &view,
                      const void *source, float *out) {
   auto rows = op.getTile() == 4 ? llvm::ArrayRef(filterRows4) : filterRows2;
   std::vector<int64_t> shape = staticSizes(shapeOf(op));
@@ -69,23 +69,24 @@ void packForWinograd(WinogradPackOp op, const StridedConstant &view,
 }
 
 void write(mlir::Operation *op, void *destination) {
-  auto view = op->getNumOperands() ? StridedConstant::of(op->getOperand(0))
-                                   : std::nullopt;
-  Tensor source = constantOf((view ? view->constant : op)->getResult(0));
-  if (!view) {
+  auto strided = op->getNumOperands() ? StridedConstant::of(op->getOperand(0))
+                                      : std::nullopt;
+  Tensor source = constantOf((strided ? strided->constant : op)->getResult(0));
+  if (!strided) {
     std::copy_n(static_cast<const char *>(source.data()), source.byteSize(),
                 static_cast<char *>(destination));
     return;
   }
+  const StridedView &view = strided->view;
   if (auto winograd = mlir::dyn_cast<WinogradPackOp>(op))
-    return packForWinograd(winograd, *view, source.data(),
+    return packForWinograd(winograd, view, source.data(),
                            static_cast<float *>(destination));
-  size_t size = byteSize(source.dtype()), rank = view->axes.size();
+  size_t size = byteSize(source.dtype()), rank = view.axes.size();
   auto packer = size == 1   ? pack<uint8_t>
                 : size == 2 ? pack<uint16_t>
                 : size == 4 ? pack<uint32_t>
                             : pack<uint64_t>;
-  packer(*view, source.data(), view->offsets(rank - 1, rank),
+  packer(view, source.data(), view.offsets(rank - 1, rank),
          mlir::cast<PackOp>(op).getWidth(), destination);
 }
 

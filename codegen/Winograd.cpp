@@ -27,8 +27,9 @@ bool isCandidate(ConvOp conv) {
          StridedConstant::of(conv.getWeights());
 }
 
-/// The side of the cheapest tile, where 1 is a direct conv.
-int64_t chooseTile(ConvOp conv, const Target &target) {
+/// The side of the cheapest tile, where 1 is a direct conv. Only that gains
+/// from bf16, in which the transforms would lose too much.
+int64_t chooseTile(ConvOp conv, const Target &target, bool bf16) {
   std::vector<int64_t> weights = staticSizes(shapeOf(conv.getWeights()));
   int64_t lanes = target.lanes(DType::F32);
   auto outputs = double(llvm::alignTo(weights[0], lanes));
@@ -48,7 +49,8 @@ int64_t chooseTile(ConvOp conv, const Target &target) {
     double transforms = tiles * transformCost *
                         (double(llvm::alignTo(weights[1], lanes)) + outputs);
     return (side + 2) * (side + 2) *
-           (tile == 1 ? sums : sums * shortSumPenalty + transforms);
+           (tile == 1 ? sums / (bf16 ? 2 : 1)
+                      : sums * shortSumPenalty + transforms);
   };
   return std::min({1, 2, 4}, [&](int a, int b) { return cost(a) < cost(b); });
 }
@@ -62,7 +64,8 @@ struct Winograd : TargetPass<Winograd> {
   void run(mlir::func::FuncOp function) {
     Target target = this->target();
     for (ConvOp conv : llvm::to_vector(function.getOps<ConvOp>())) {
-      int64_t tile = isCandidate(conv) ? chooseTile(conv, target) : 1;
+      int64_t tile =
+          isCandidate(conv) ? chooseTile(conv, target, usesBf16()) : 1;
       if (tile == 1)
         continue;
       Builder b(conv);
@@ -80,8 +83,9 @@ struct Winograd : TargetPass<Winograd> {
 
 } // namespace
 
-std::unique_ptr<mlir::Pass> createWinograd(const TargetName &target) {
-  return Winograd::create(target);
+std::unique_ptr<mlir::Pass> createWinograd(const TargetName &target,
+                                           bool bf16) {
+  return Winograd::create(target, bf16);
 }
 
 } // namespace rlx

@@ -69,6 +69,13 @@ Shape multiply(const Shape &lhs, const Shape &rhs, Conditions &conditions) {
   return shape;
 }
 
+/// Unsigned bytes times signed ones are summed in i32.
+DType productDType(mlir::ValueRange operands) {
+  if (dtypeOf(operands[0]) == DType::U8 && dtypeOf(operands[1]) == DType::I8)
+    return DType::I32;
+  return commonDType(operands, Accepts::Numbers);
+}
+
 ResultTypes alongAxis(mlir::Value input, int64_t axis) {
   checkAxis(axis, shapeOf(input));
   return {{commonDType(input, Accepts::Floats), shapeOf(input)}};
@@ -134,7 +141,7 @@ void RmsNormOp::transposeAttributes(llvm::ArrayRef<int64_t> axes) {
 }
 
 ResultTypes MatmulOp::inferTypes(Conditions &conditions) {
-  return {{commonDType(getOperands(), Accepts::Numbers),
+  return {{productDType(getOperands()),
            multiply(shapeOf(getLhs()), shapeOf(getRhs()), conditions)}};
 }
 
@@ -144,6 +151,38 @@ ResultTypes PackedMatmulOp::inferTypes(Conditions &conditions) {
   return {{commonDType(getOperands(), Accepts::Numbers),
            multiply(shapeOf(getLhs()), unpacked(getPanels(), stated.back()),
                     conditions)}};
+}
+
+ResultTypes WordMatmulOp::inferTypes(Conditions &conditions) {
+  Shape stated = shapeOf(getResult()), left = shapeOf(getLhs());
+  checkRank(stated, 2);
+  using Form = std::tuple<DType, int64_t, size_t>;
+  DType dtype = dtypeOf(getLhs());
+  if (!llvm::is_contained<Form>({{DType::U8, 8, 0},
+                                 {DType::BF16, 16, 0},
+                                 {DType::F32, 4, 1},
+                                 {DType::F32, 8, 1},
+                                 {DType::I8, 4, 3}},
+                                Form(dtype, getBits(), getScales().size())) ||
+      dtypeOf(getPanels()) != DType::I32 || getShortSteps() < 0)
+    invalid("{0} cannot be multiplied with words of {1}-bit weights and {2} "
+            "scale(s)",
+            name(dtype), getBits(), getScales().size());
+  Shape right = unpacked(getPanels(), stated.back());
+  if (!getScales().empty()) {
+    Shape scales = unpacked(getScales()[0], stated.back());
+    if (commonDType(getScales(), Accepts::Floats) != DType::F32 ||
+        left.size() != 2 || scales.size() != 2 || scales[0] == 0 ||
+        right[0] % scales[0] != 0 ||
+        shapeOf(getScales()[0]).back() != shapeOf(getPanels()).back() ||
+        llvm::any_of(getScales().drop_front(), [&](mlir::Value ofLeft) {
+          return shapeOf(ofLeft) != Shape{left[0], scales[0]};
+        }))
+      invalid("the scales do not cut the sum into blocks of whole words");
+  }
+  right.end()[-2] = right.end()[-2] * (32 / getBits());
+  return {{dtype == DType::U8 ? DType::I32 : DType::F32,
+           multiply(left, right, conditions)}};
 }
 
 ResultTypes AttentionOp::inferTypes(Conditions &conditions) {
@@ -158,7 +197,9 @@ ResultTypes AttentionOp::inferTypes(Conditions &conditions) {
               str(shapeOf(getBias())), str(scores));
     scores = biased;
   }
-  return {{commonDType(getOperands(), Accepts::Floats),
+  bool hasWideBias = getBias() && dtypeOf(getBias()) == DType::F32 &&
+                     dtypeOf(getQuery()) == DType::BF16;
+  return {{commonDType(getOperands().drop_back(hasWideBias), Accepts::Floats),
            multiply(scores, shapeOf(getValue()), conditions)}};
 }
 
@@ -181,8 +222,7 @@ ResultTypes ConvOp::inferTypes(Conditions &conditions) {
   conditions.require({Relation::Equal, weights[0] % getGroups(), 0,
                       "the outputs do not divide into " + groups + " groups",
                       input, weights});
-  return {{commonDType(getOperands(), Accepts::Numbers),
-           sliding.output(weights[0])}};
+  return {{productDType(getOperands()), sliding.output(weights[0])}};
 }
 
 ResultTypes DepthwiseConvOp::inferTypes(Conditions &conditions) {

@@ -38,7 +38,10 @@ def Rlx_RmsNormOp : Rlx_NormOp<"rms_norm"> {
 
 def Rlx_MatmulOp : Rlx_TensorOp<"matmul", ""> {
   let summary = "[..., M, K] times [..., K, N]";
-  let description = "Ranks are equal; leading axes of constant size 1 stretch.";
+  let description = [{
+    Ranks are equal; leading axes of constant size 1 stretch. Here and in a
+    conv, u8 times i8 gives i32.
+  }];
   let arguments = (ins Rlx_Tensor:$lhs, Rlx_Tensor:$rhs);
 }
 
@@ -49,7 +52,8 @@ def Rlx_AttentionOp
     The operands are [..., M, D], [..., N, D], [..., N, E] and [..., M, N], of
     equal rank. Leading axes of constant size 1 stretch, and so do the last two
     of the bias. With `zero_nan`, weights that the softmax makes NaN, as it does
-    in a row that is all -inf, count as zero.
+    in a row that is all -inf, count as zero. Beside bf16 operands the bias may
+    be f32.
   }];
   let arguments = (ins Rlx_Tensor:$query, Rlx_Tensor:$key, Rlx_Tensor:$value,
                        Optional<Rlx_Tensor>:$bias, Rlx_ScalarAttr:$scale,

@@ -28,6 +28,28 @@ def Rlx_PackedMatmulOp : Rlx_TensorOp<"packed_matmul", ""> {
   let arguments = (ins Rlx_Tensor:$lhs, Rlx_Tensor:$panels);
 }
 
+def Rlx_WordMatmulOp
+    : Rlx_TensorOp<"word_matmul", "`bits` $bits `short` $short_steps"> {
+  let summary = "A packed matmul with several narrow weights in each i32 word";
+  let description = [{
+    A word holds the weights of consecutive steps of the sum, the first in its
+    low bits. The left operand's type says what they are:
+
+    - u8: signed bytes, and the sums are i32. The products of any `short` words
+      of a column, from a multiple of `short` on, are known to sum within 16
+      bits in each half of the word. Zero promises nothing.
+    - bf16: bf16, and the sums are f32.
+    - f32: signed integers. The sum is cut into equal blocks, and `scales` has
+      the packed matrix of each block's factors.
+    - i8: unsigned 4-bit integers less 8, with the first four in the low halves
+      of the bytes and the rest in the high halves. `scales` has the same
+      matrix, and then the factors [M, blocks] of the left operand.
+  }];
+  let arguments = (ins Rlx_Tensor:$lhs, Rlx_Tensor:$panels,
+                       Variadic<Rlx_Tensor>:$scales, Rlx_Int:$bits,
+                       Rlx_Int:$short_steps);
+}
+
 def Rlx_DepthwiseConvOp : Rlx_TensorOp<"depthwise_conv", "`window` `` $window"> {
   let summary = "A channels-last conv of each channel with its own kernel";
   let description = "The weights are the packed matrix [kernel positions, C].";

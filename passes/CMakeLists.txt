@@ -5,8 +5,11 @@ rlx_library(rlx_passes
     EliminateDeadCode.cpp
     FoldBatchNorm.cpp
     FoldConstants.cpp
+    FoldScales.cpp
     HoistSlices.cpp
+    MultiplyIntegers.cpp
     Pipeline.cpp
+    Quantized.cpp
     Recognition.cpp
     RecognizeAttention.cpp
     RecognizeGelu.cpp
@@ -15,6 +18,7 @@ rlx_library(rlx_passes
     Rewriting.cpp
     Simplify.cpp
     Strassen.cpp
+    StridedView.cpp
     WidenFloats.cpp
   USES rlx_dialect rlx_evaluator)
 rlx_uses_mlir(rlx_passes)

@@ -3,6 +3,7 @@
 #include "passes/Constants.h"
 #include "passes/ModelPass.h"
 #include "passes/Passes.h"
+#include "passes/Quantized.h"
 #include "passes/Rewriting.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -78,7 +79,7 @@ bool shouldFold(mlir::Operation *op) {
   mlir::Value result = op->getResult(0);
   if (constantSource(result) && countOf(result) > rearrangedElements)
     return false;
-  return isAffordable(op);
+  return isAffordable(op) && !widensQuantizedWeights(op);
 }
 
 /// An rlx.full if all elements have the same bits, or else an rlx.constant.

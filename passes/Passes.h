@@ -12,6 +12,8 @@ std::unique_ptr<mlir::Pass> createEliminateDeadCode();
 std::unique_ptr<mlir::Pass> createEliminateCommonSubexpressions();
 std::unique_ptr<mlir::Pass> createSimplify();
 std::unique_ptr<mlir::Pass> createFoldBatchNorm();
+std::unique_ptr<mlir::Pass> createMultiplyIntegers();
+std::unique_ptr<mlir::Pass> createFoldScales();
 std::unique_ptr<mlir::Pass> createStrassen();
 std::unique_ptr<mlir::Pass> createHoistSlices();
 std::unique_ptr<mlir::Pass> createRecognizeAttention();

@@ -33,13 +33,21 @@ void addPortablePasses(mlir::OpPassManager &manager,
 
   // Once is enough, as each later pass erases what it orphans.
   addIf(dce, createEliminateDeadCode);
-  // First, so that the other rewrites see a graph in f32.
-  addIf(rewrite, createWidenFloats);
   // Drops the expands of constants that folding would store in full, and lets
   // folding compute a repeated weight only once.
   addIf(rewrite, createSimplify);
+  // An f16 graph's sqrt(2) is too coarse to pass for one in f32.
+  addIf(rewrite, createRecognizeGelu);
+  // From here on, the passes see a graph in f32.
+  addIf(rewrite, createWidenFloats);
   addIf(rewrite, createEliminateCommonSubexpressions);
   addIf(fold, createFoldConstants);
+  // Folding leaves them the quantized weights, and works out the constants that
+  // each of them makes.
+  for (auto create : {createMultiplyIntegers, createFoldScales}) {
+    addIf(rewrite && fold, create);
+    addIf(rewrite && fold, createFoldConstants);
+  }
   // Needs each scale and shift as one constant.
   addIf(rewrite && fold, createFoldBatchNorm);
   // Folded values may be literals now, or equal to each other.
@@ -62,9 +70,10 @@ void registerPortablePasses() {
   for (auto create :
        {createFoldConstants, createEliminateDeadCode,
         createEliminateCommonSubexpressions, createSimplify,
-        createFoldBatchNorm, createHoistSlices, createRecognizeAttention,
-        createRecognizeGelu, createRecognizeNorms, createRecognizeSoftmax,
-        createStrassen, createWidenFloats})
+        createFoldBatchNorm, createMultiplyIntegers, createFoldScales,
+        createHoistSlices, createRecognizeAttention, createRecognizeGelu,
+        createRecognizeNorms, createRecognizeSoftmax, createStrassen,
+        createWidenFloats})
     mlir::registerPass(create);
   mlir::PassPipelineRegistration<PipelineOptions>(
       "rlx-optimize", "The portable passes of a level",

@@ -75,6 +75,9 @@ mlir::Value simplifyLiteralForm(ElementwiseOp op, Scalar literal) {
   if ((function == GreaterEqual || function == Lower) && number == 0.0 &&
       countsFromZero(x))
     return Builder(op).full(typeOf(op->getResult(0)), function == GreaterEqual);
+  if (auto inner = x.getDefiningOp<XorScalarOp>();
+      inner && function == Xor && inner.getRhs() == literal)
+    return inner.getLhs();
   if (function != Pow || (number != 2.0 && number != 3.0))
     return {};
   Builder builder(op);
@@ -124,6 +127,10 @@ mlir::Value simplifyFunction(ElementwiseOp op) {
     return simplifyLiteralForm(op, *literal);
   if (op.getFunction() == Cast && first.getType() == result.getType())
     return first;
+  if (auto inner = first.getDefiningOp<BitcastOp>();
+      inner && op.getFunction() == Bitcast && isInteger(dtypeOf(first)) &&
+      inner.getInput().getType() == result.getType())
+    return inner.getInput();
   if (op.getFunction() == MaskWhere)
     if (std::optional<Scalar> mask = uniformValue(op->getOperand(1)))
       return Builder(op).expand(mask->as<bool>() ? op->getOperand(2) : first,

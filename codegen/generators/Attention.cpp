@@ -1,11 +1,13 @@
 // Attention, a few queries at a time: their scores exist only as rows of
 // scratch memory. A thread packs a head's keys and values there once, for all
 // of the queries that it goes on to do. A single query reads them where they
-// lie.
+// lie. With the instruction for it, bf16 is packed and multiplied in pairs.
 
 #include "codegen/Conversions.h"
+#include "codegen/Dots.h"
 #include "codegen/Functions.h"
 #include "codegen/generators/Generators.h"
+#include "codegen/generators/Multiplier.h"
 #include "codegen/generators/Row.h"
 #include "codegen/generators/Tile.h"
 
@@ -40,6 +42,9 @@ public:
     bias = trace(op.getBias(), row, column);
     panelWidth = kernel.target.panelWidth(dtype, keys, features);
     paddedKeys = ceilDiv(keys, panelWidth) * panelWidth;
+    if (dtypeOf(op) == DType::BF16 && kernel.target.hasBf16Dot &&
+        depth % 2 == 0)
+      perWord = 2;
   }
 
   void generate() {
@@ -90,6 +95,32 @@ private:
            lanes.begin % panelWidth + Emitter::lane();
   }
 
+  /// Row `number` of `element` along `inner`, or that pair of rows as words.
+  Val packedRow(Task &task, const Element *element, const Bindings &at,
+                const Dim &inner, const Dim &number) const {
+    if (perWord == 1)
+      return task.value(element, at.with(inner, number));
+    auto bitsOf = [&](const Dim &position) {
+      return reinterpret(task.value(element, at.with(inner, position)),
+                         DType::F32, DType::I32);
+    };
+    Dim count = formula.extentOf(inner), second = 2 * number + 1;
+    Val low = (bitsOf(2 * number) >> 16) & 0xffff;
+    if (count % 2 == 0)
+      return low | bitsOf(second);
+    return choose(task.e.test({{second, count}}),
+                  low | bitsOf(min(second, count - 1)), low);
+  }
+
+  /// Rounds `weights` to bf16 in place, with a zero after an odd count.
+  void narrowInPlace(Emitter &e, const Row &weights) const {
+    Row narrowed{{weights.buffer.base, DType::BF16}, keys};
+    e.sweep(keys, [&](const Lanes &lanes) {
+      Val weight = weights.read(lanes);
+      narrowed.write(lanes, e.masked(lanes, weight, weight.like(0)));
+    });
+  }
+
   void generateTiles(const Dim &enabled) {
     int64_t height = kernel.target.tileRows(panelWidth / kernel.width);
     Dim tiles = ceilDiv(rows, height);
@@ -108,29 +139,36 @@ private:
       Bindings head = Bindings().with(heads, task.index);
       Buffer packedKeys = scratchAt(task, 0),
              packedValues = scratchAt(task, valuesAt);
+      if (perWord > 1)
+        packedKeys.dtype = packedValues.dtype = DType::I32;
       Buffer factors = scratchAt(task, factorsAt),
              scores = scratchAt(task, scoresAt);
       auto pack = [&](Buffer to, const Element *from, const Dim &inner,
                       const Dim &across) {
-        Dim count = formula.extentOf(inner);
+        Dim count = ceilDiv(formula.extentOf(inner), perWord);
         forEachPanel(e, formula.extentOf(across), [&](auto vectors) {
           e.loop(0, count, [&](const Dim &i) {
             for (const Lanes &lanes : vectors)
               to.store(
-                  task.value(from, head.with(inner, i).with(across, lanes)),
+                  packedRow(task, from, head.with(across, lanes), inner, i),
                   packed(lanes, i, count));
           });
         });
       };
-      auto multiply = [&](auto left, Buffer right, const Dim &count,
+      auto multiply = [&](auto left, Buffer right, const Dim &steps,
                           llvm::ArrayRef<Lanes> vectors) {
+        Dim count = ceilDiv(steps, perWord);
         Vals sums(height * vectors.size(), e.splat(literal(e, 0, dtype)));
         e.loop(0, count, sums, [&](const Dim &i) {
           Vals loaded;
           for (const Lanes &lanes : vectors)
             loaded.push_back(right.load(packed(lanes, i, count)));
-          addOuterProduct(
-              sums, [&](size_t r) { return left(int64_t(r), i); }, loaded);
+          auto element = [&](size_t r) { return left(int64_t(r), i); };
+          if (perWord == 1)
+            return addOuterProduct(sums, element, loaded);
+          for (auto [at, sum] : llvm::enumerate(sums))
+            sum = dotBf16(kernel.target, sum, element(at / loaded.size()),
+                          loaded[at % loaded.size()]);
         });
         return sums;
       };
@@ -145,7 +183,7 @@ private:
       };
       forEachPanel(e, keys, [&](auto vectors) {
         auto left = [&](int64_t r, const Dim &i) {
-          return task.value(query, atRow(r).with(step, i));
+          return loadWord(task, query, atRow(r), step, i * perWord, perWord);
         };
         Vals sums = multiply(left, packedKeys, depth, vectors);
         Val *sum = sums.begin();
@@ -161,9 +199,13 @@ private:
       }
       for (auto [r, factor] : llvm::enumerate(weigh(task, queries, weights)))
         factors.store(factor, int64_t(r));
+      if (perWord > 1)
+        for (const Row &each : weights)
+          narrowInPlace(e, each);
       forEachPanel(e, features, [&](auto vectors) {
         auto left = [&](int64_t r, const Dim &i) {
-          return scores.load(r * pitch + i);
+          return perWord == 1 ? scores.load(r * pitch + i)
+                              : scores.loadWord(r * pitch + i);
         };
         Vals sums = multiply(left, packedValues, keys, vectors);
         Val *sum = sums.begin();
@@ -219,7 +261,7 @@ private:
   Nest heads;
   Dim row, column, step, feature;
   Dim rows, keys, depth, features, paddedKeys;
-  int64_t panelWidth;
+  int64_t panelWidth, perWord = 1;
   const Element *query, *key, *value, *bias, *store;
 };
 

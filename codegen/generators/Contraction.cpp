@@ -7,7 +7,7 @@
 
 #include "codegen/Conversions.h"
 #include "codegen/generators/Generators.h"
-#include "codegen/generators/Tile.h"
+#include "codegen/generators/Multiplier.h"
 #include "ir/DimTerms.h"
 
 namespace rlx {
@@ -22,25 +22,45 @@ constexpr int64_t leastPartSteps = 128, mostPartSteps = 256, longSumSteps = 512;
 
 class Contraction {
 public:
-  Contraction(Kernel &kernel, PackedMatmulOp op)
-      : kernel(kernel), formula(kernel.formula), dtype(widened(dtypeOf(op))) {
-    Shape panelsShape = shapeOf(op.getPanels());
-    batch = formula.variables(shapeOf(op));
+  Contraction(Kernel &kernel, mlir::Operation *op)
+      : kernel(kernel), formula(kernel.formula), multiplier(kernel.target, op),
+        dtype(multiplier.dtype()) {
+    mlir::Value packed = op->getOperand(1);
+    mlir::ValueRange factors = op->getOperands().drop_front(2);
+    Shape panelsShape = shapeOf(packed);
+    batch = formula.variables(shapeOf(op->getResult(0)));
     store = formula.store(batch);
     column = batch.back();
     row = batch.end()[-2];
     batch.resize(batch.size() - 2);
     rows = formula.extentOf(row);
     columns = formula.extentOf(column);
-    panelWidth = kernel.widthOf(op.getPanels());
+    panelWidth = kernel.widthOf(packed);
     panels = panelsShape.end()[-3];
     depth = panelsShape.end()[-2];
 
-    steps = {formula.variable(depth)};
+    Dim blocks = factors.empty() ? 1 : shapeOf(factors[0]).end()[-2];
+    Dim perBlock = depth / blocks / multiplier.panelRows;
+    int64_t span = multiplier.leftParts * multiplier.partSize;
+    scaledBlocks = {formula.variable(blocks)};
+    steps = {formula.variable(perBlock)};
+    inStep = formula.variable(span);
+    panelRow = formula.variable(multiplier.panelRows);
     panel = formula.variable(panels);
     inPanel = formula.variable(panelWidth);
-    lhs = formula.element(op.getLhs(), inBatch({row, steps[0]}));
-    rhs = formula.element(op.getPanels(), inBatch({panel, steps[0], inPanel}));
+    Dim step =
+        factors.empty() ? steps[0] : scaledBlocks[0] * perBlock + steps[0];
+    lhs = formula.element(
+        op->getOperand(0),
+        inBatch({row, span == 1 ? step : step * span + inStep}));
+    rhs = formula.element(
+        packed,
+        inBatch({panel, step * multiplier.panelRows + panelRow, inPanel}));
+    for (mlir::Value factor : factors)
+      scales.push_back(formula.element(
+          factor, scales.empty() ? Shape{panel, scaledBlocks[0], inPanel}
+                                 : Shape{row, scaledBlocks[0]}));
+    formula.split(scaledBlocks);
     formula.split(steps);
     formula.merge(steps);
     findTaps();
@@ -72,8 +92,12 @@ private:
     Dim last = steps.back(), extent = formula.extentOf(last);
     Dim stride = lhs->index.substitute({{last.str(), last + 1}}) - lhs->index;
     if (stride.isConstant() && stride.value() >= 0 && extent.isConstant() &&
+        scales.empty() &&
+        (multiplier.partSize == 1 ||
+         !mentions(lhs->index - inStep, inStep.str())) &&
         llvm::none_of(lhs->bounds, [&](const Bound &bound) {
-          return mentions(bound.index, last.str());
+          return mentions(bound.index, last.str()) ||
+                 mentions(bound.index, inStep.str());
         }))
       channelStride = stride.value();
   }
@@ -119,7 +143,7 @@ private:
   /// Tiles have one of two heights, which differ by one, so that none is left
   /// with too few rows to hide the latency of its sums.
   void generateTiles(const Dim &enabled) {
-    int64_t height = kernel.target.tileRows(panelWidth / kernel.width);
+    int64_t height = multiplier.tileRows(panelWidth / kernel.width);
     Dim tiles = ceilDiv(rows, height);
     if (rows.isConstant())
       height = ceilDiv(rows, tiles).value();
@@ -173,8 +197,10 @@ private:
                 const Dim &current) const {
     Dim pace = e.let(ceilDiv(panelWidth, max(tiles, 1)));
     Dim turn = e.let(min(tile, ceilDiv(panelWidth, pace) - 1));
+    Nest nest = scales.empty() ? Nest() : scaledBlocks;
+    llvm::append_range(nest, steps);
     Dim done = (turn * blockSize + current - firstPanel) * depth +
-               linearize(steps, formula.extentsOf(steps));
+               linearize(nest, formula.extentsOf(nest)) * multiplier.panelRows;
     return (firstPanel + blockSize) * depth * panelWidth + done * pace;
   }
 
@@ -213,44 +239,86 @@ private:
               access->index.substitute(pointOf(i).values)
                   .substitute({{Emitter::lane().str(), 0}}));
 
-    auto step = [&](const Bindings &at, auto left) {
-      Vals right;
-      for (const Lanes &lanes : vectors) {
-        // A vector that a dynamic count leaves unused stays in the panels too.
-        Dim p = lanes.begin / panelWidth;
-        if (!lanes.count.isConstant())
-          p = min(p, panels - 1);
-        right.push_back(task.value(
-            rhs, at.with(panel, p).with(
-                     inPanel, Lanes{lanes.begin % panelWidth, e.width()})));
-      }
-      addOuterProduct(sums, left, right);
+    auto step = [&](const Bindings &at, Multiplier::Left left) {
+      std::vector<Vals> right(multiplier.panelRows);
+      for (auto [i, loaded] : llvm::enumerate(right))
+        loaded = loadPanels(task, rhs, at.with(panelRow, int64_t(i)), vectors);
+      multiplier.step(sums, left, right);
       if (ahead && rhs->kind == Element::Load)
         task.bufferOf(rhs).prefetch(ahead->substitute(at.values));
     };
+    int64_t partSize = multiplier.partSize;
+    auto sumDirectly = [&](const Bindings &block) {
+      walk(task, steps, block, sums, [&](const Bindings &at) {
+        step(at, [&](size_t i, int64_t part) {
+          return loadWord(task, lhs, at.with(row, tileRows[i]), inStep,
+                          part * partSize, partSize);
+        });
+      });
+    };
 
-    if (channelStride) {
+    if (!scales.empty()) {
+      Vals totals(sums.size(), e.splat(literal(e, 0, DType::F32)));
+      task.loops(scaledBlocks, outer, totals, [&](const Bindings &block) {
+        llvm::fill(sums, e.splat(literal(e, 0, dtype)));
+        sumDirectly(block);
+        addScaled(task, block, tileRows, vectors, sums, totals);
+      });
+      sums = totals;
+    } else if (channelStride) {
       Dim channel = steps.back();
       Nest taps(steps.begin(), steps.end() - 1);
       task.loops(taps, outer, sums, [&](const Bindings &tap) {
         std::vector<Buffer> pixels;
         for (const Dim &r : tileRows)
-          pixels.push_back(pixelAt(task, tap.with(row, r).with(channel, 0)));
+          pixels.push_back(
+              pixelAt(task, tap.with({row, channel, inStep}, {r, 0, 0})));
         walk(task, {channel}, tap, sums, [&](const Bindings &at) {
           Dim offset = channel.substitute(at.values) * *channelStride;
-          step(at, [&](size_t i) { return pixels[i].load(offset); });
+          step(at, [&](size_t i, int64_t part) {
+            return partSize == 1 ? pixels[i].load(offset)
+                                 : pixels[i].loadWord(offset + part * partSize);
+          });
         });
       });
     } else {
-      walk(task, steps, outer, sums, [&](const Bindings &at) {
-        step(at, [&](size_t i) {
-          return task.value(lhs, at.with(row, tileRows[i]));
-        });
-      });
+      sumDirectly(outer);
     }
 
     e.interleave(sums.size(),
                  [&](size_t i) { task.finish(store, pointOf(i), sums[i]); });
+  }
+
+  Vals loadPanels(Task &task, const Element *element, const Bindings &at,
+                  llvm::ArrayRef<Lanes> vectors) const {
+    Vals loaded;
+    for (const Lanes &lanes : vectors) {
+      // A vector that a dynamic count leaves unused stays in the panels too.
+      Dim p = lanes.begin / panelWidth;
+      if (!lanes.count.isConstant())
+        p = min(p, panels - 1);
+      loaded.push_back(task.value(
+          element,
+          at.with(panel, p).with(
+              inPanel, Lanes{lanes.begin % panelWidth, task.e.width()})));
+    }
+    return loaded;
+  }
+
+  /// Adds the sums of one block of quantized weights to the totals.
+  void addScaled(Task &task, const Bindings &block, const Shape &tileRows,
+                 llvm::ArrayRef<Lanes> vectors, const Vals &sums,
+                 Vals &totals) const {
+    Vals factors = loadPanels(task, scales[0], block, vectors);
+    for (auto [i, total] : llvm::enumerate(totals)) {
+      Val sum = sums[i], factor = factors[i % vectors.size()];
+      if (multiplier.form == Multiplier::BytesByNibbles) {
+        Bindings at = block.with(row, tileRows[i / vectors.size()]);
+        sum = convert(sum, dtype, DType::F32) - task.value(scales[2], at) * 8;
+        factor = factor * task.value(scales[1], at);
+      }
+      total = multiplyAdd(sum, factor, total);
+    }
   }
 
   /// The channels under one tap, or zeros if it is in the padding.
@@ -258,7 +326,8 @@ private:
     Bounds bounds = lhs->bounds;
     for (Bound &bound : bounds)
       bound.index = bound.index.substitute(at.values);
-    int64_t size = formula.extentOf(steps.back()).value() * *channelStride + 1;
+    int64_t size = formula.extentOf(steps.back()).value() * *channelStride +
+                   formula.extentOf(inStep).value();
     return task.bufferOf(lhs).orZeros(lhs->index.substitute(at.values), bounds,
                                       size);
   }
@@ -270,7 +339,8 @@ private:
     int64_t count = 1;
     for (; !nest.empty(); nest.pop_back()) {
       Dim extent = formula.extentOf(nest.back());
-      if (!extent.isConstant() || extent.value() * count > maxUnrolledSteps)
+      if (!extent.isConstant() ||
+          extent.value() * count * multiplier.leftParts > maxUnrolledSteps)
         break;
       count *= extent.value();
       unrolled.insert(unrolled.begin(), nest.back());
@@ -285,7 +355,7 @@ private:
   }
 
   std::optional<int64_t> partLength(const Nest &nest) const {
-    if (nest.empty() || !isFloat(dtype) ||
+    if (nest.empty() || !isFloat(dtype) || !scales.empty() ||
         !(depth - longSumSteps).isNonNegative())
       return std::nullopt;
     Dim extent = formula.extentOf(nest.back());
@@ -316,20 +386,21 @@ private:
 
   Kernel &kernel;
   Formula &formula;
+  Multiplier multiplier;
   DType dtype;
-  Nest batch, steps;
-  Dim row, column, panel, inPanel;
+  Nest batch, scaledBlocks, steps;
+  Dim row, column, inStep, panelRow, panel, inPanel;
   Dim rows, columns, depth, panels;
   int64_t panelWidth;
   const Element *lhs, *rhs, *store;
-  std::vector<const Element *> streams;
+  std::vector<const Element *> scales, streams;
   /// Set if the last of the steps runs under taps, with this stride.
   std::optional<int64_t> channelStride;
 };
 
 } // namespace
 
-void generateContraction(Kernel &kernel, PackedMatmulOp op) {
+void generateContraction(Kernel &kernel, mlir::Operation *op) {
   Contraction(kernel, op).generate();
 }
 

@@ -12,7 +12,8 @@ void generateMap(Kernel &kernel);
 void generateReduce(Kernel &kernel, ReduceOp op);
 void generateSoftmax(Kernel &kernel, SoftmaxOp op);
 void generateNorm(Kernel &kernel, int64_t axis, Scalar epsilon, bool centred);
-void generateContraction(Kernel &kernel, PackedMatmulOp op);
+/// For a packed_matmul or a word_matmul.
+void generateContraction(Kernel &kernel, mlir::Operation *op);
 void generateAttention(Kernel &kernel, AttentionOp op);
 void generateWinogradConv(Kernel &kernel, WinogradConvOp op);
 void generateDepthwiseConv(Kernel &kernel, DepthwiseConvOp op);

@@ -6,7 +6,7 @@ namespace rlx::evaluator {
 void compute(MatmulOp, Operands operands, Array &result) {
   const Array &lhs = operands[0], &rhs = operands[1];
   int64_t rows = result.rank() - 2, columns = result.rank() - 1;
-  withWideType(lhs.dtype(), [&]<typename T>(T) {
+  withWideType(result.dtype(), [&]<typename T>(T) {
     forEachIndex(result.shape(), [&](Index index) {
       result.set(index,
                  dot<T>(lhs.line(index, columns), rhs.line(index, rows)));

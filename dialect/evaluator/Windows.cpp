@@ -71,7 +71,7 @@ void compute(ConvOp op, Operands operands, Array &result) {
   Array weights(operands[1].tensor().reshaped(
       {output.size(1), groupInputs, llvm::product_of(op.getWindow().kernel)}));
   Slider slider(op.getWindow(), input);
-  withWideType(input.dtype(), [&]<typename T>(T) {
+  withWideType(result.dtype(), [&]<typename T>(T) {
     forEachIndex(output.shape(), [&](Index index) {
       int64_t firstInput = index[1] / groupOutputs * groupInputs;
       T sum = 0;
@@ -91,7 +91,7 @@ void compute(DepthwiseConvOp op, Operands operands, Array &result) {
   const Array &panels = operands[1];
   int64_t width = panels.size(-1);
   Slider slider(op.getWindow(), input);
-  withWideType(input.dtype(), [&]<typename T>(T) {
+  withWideType(result.dtype(), [&]<typename T>(T) {
     forEachIndex(output.shape(), [&](Index index) {
       int64_t channel = index[1];
       T sum = 0;

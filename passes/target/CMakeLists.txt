@@ -7,5 +7,5 @@ rlx_library(rlx_target_passes
     PlanMemory.cpp
     Specialize.cpp
     StridedConstant.cpp
-  USES rlx_dialect)
+  USES rlx_passes)
 rlx_uses_mlir(rlx_target_passes)

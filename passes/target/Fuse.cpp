@@ -6,6 +6,7 @@
 #include "dialect/Bodies.h"
 #include "dialect/Builder.h"
 #include "passes/ModelPass.h"
+#include "passes/target/Anchor.h"
 #include "passes/target/Passes.h"
 #include "passes/target/StridedConstant.h"
 
@@ -21,8 +22,21 @@ constexpr int maxOpsPerKernel = 64;
 
 bool isView(mlir::Operation *op) { return op->hasTrait<trait::View>(); }
 
-bool isAnchor(mlir::Operation *op) {
-  return !op->hasTrait<trait::Indexing>() && !mlir::isa<ElementwiseOp>(op);
+bool isMatmul(mlir::Operation *op) {
+  return mlir::isa<PackedMatmulOp, WordMatmulOp>(op);
+}
+
+/// Whether `op` is a step of turning bytes into wider numbers. Each reader had
+/// better repeat that than read four times as much.
+bool isDequantizing(mlir::Operation *op, int steps = 2) {
+  auto elementwise = mlir::dyn_cast_if_present<ElementwiseOp>(op);
+  if (!elementwise)
+    return false;
+  DType from = dtypeOf(op->getOperand(0));
+  if (mlir::isa<CastOp>(op))
+    return isInteger(from) && byteSize(from) == 1;
+  return steps > 0 && mlir::isa<SubScalarOp, MulScalarOp>(op) &&
+         isDequantizing(op->getOperand(0).getDefiningOp(), steps - 1);
 }
 
 struct Group {
@@ -47,12 +61,14 @@ struct Demand {
   Reads reads = Reads::InStep;
   /// The views between here and the nearest op that is not one.
   int views = 0;
+  /// Whether a reader cannot afford any arithmetic for each read.
+  bool wantsMemory = false;
 
   void add(const Demand &use, bool first) {
     if (!first && (use.group != group || use.path != path))
       reads = Reads::Repeated;
     *this = {use.group, use.path, std::max(reads, use.reads),
-             std::max(views, use.views)};
+             std::max(views, use.views), wantsMemory || use.wantsMemory};
   }
 };
 
@@ -71,7 +87,7 @@ Reads readsOf(mlir::OpOperand &operand) {
                [](auto sizes) { return std::apply(stretches, sizes); })
                ? Reads::Once
                : Reads::Repeated;
-  if (mlir::isa<PackedMatmulOp>(op) && operand.getOperandNumber() == 0)
+  if (isMatmul(op) && operand.getOperandNumber() == 0)
     return Reads::Patches;
   // Ops that only walk along the axes of their input.
   if (mlir::isa<TransposableOp, PackOp>(op))
@@ -172,6 +188,9 @@ private:
       return false;
     if (demand.reads == Reads::Patches)
       return mlir::isa<Im2colOp>(op);
+    if (demand.reads == Reads::Repeated && !demand.wantsMemory &&
+        isDequantizing(op))
+      return true;
     if (demand.reads == Reads::Repeated ||
         demand.group->size >= maxOpsPerKernel)
       return false;
@@ -200,6 +219,10 @@ private:
       use.views = isView(op) && use.group ? use.views + 1 : 0;
       if (use.group)
         use.reads = std::max(use.reads, readsOf(operand));
+      use.wantsMemory |=
+          !use.group ||
+          (isAnchor(op) && !mlir::isa<PoolOp, DepthwiseConvOp>(op) &&
+           readsOf(operand) != Reads::Once);
       if (!mlir::isa<ElementwiseOp>(op))
         use.path = op;
       if (mlir::Operation *source = operand.get().getDefiningOp()) {

@@ -46,12 +46,20 @@ mlir::Value asMatmul(ConvOp conv) {
   mlir::Value input = conv.getInput();
   if (channels.isConstant() && channels.value() < minChannelsPerTap)
     input = padExplicitly(b, input, window);
-  mlir::Value patches = b.make<Im2colOp>(input, window, /*channelsLast=*/true);
+  // Bytes are multiplied four at a time, which must lie together.
+  bool byRows = dtypeOf(input) == DType::U8 && groups == 1 &&
+                channels % 4 != 0 && window.kernel.back() % 4 == 0;
+  if (byRows) {
+    auto axes = llvm::to_vector(llvm::seq(rankOf(input)));
+    std::rotate(axes.begin() + 1, axes.end() - 1, axes.end());
+    input = b.permute(input, axes);
+  }
+  mlir::Value patches = b.make<Im2colOp>(input, window, !byRows);
   Dim rows = shapeOf(patches)[0];
 
   mlir::Value filters =
       b.reshape(conv.getWeights(), {groups, outputs, channels, taps});
-  filters = b.permute(filters, {0, 3, 2, 1});
+  filters = b.permute(filters, {0, byRows ? 2 : 3, byRows ? 3 : 2, 1});
   mlir::Value result;
   if (groups == 1) {
     result = b.make<MatmulOp>(patches,

@@ -214,7 +214,11 @@ private:
 
 /// Defines a test that runs with each of the first `seeds` seeds.
 #define RLX_PROPERTY(Name, seeds)                                              \
-  struct Name : rlx::test::Property {}; /* NOLINT(*-macro-parentheses) */      \
+  RLX_PROPERTY_OF(rlx::test::Property, Name, seeds)
+
+/// The same, with a class that derives from Property.
+#define RLX_PROPERTY_OF(Base, Name, seeds)                                     \
+  struct Name : Base {}; /* NOLINT(*-macro-parentheses) */                     \
   INSTANTIATE_TEST_SUITE_P(, Name, testing::Range(0, seeds));                  \
   TEST_P(Name, MatchesTheEvaluator)
 

@@ -1,4 +1,5 @@
 // RUN: rlx-opt %s --rlx-widen-floats | FileCheck %s
+// RUN: rlx-opt %s --rlx-optimize | FileCheck %s --check-prefix=ALL
 
 !h = tensor<2x2xf16>
 !b = tensor<2x2xbf16>
@@ -9,7 +10,7 @@
 // CHECK-NEXT: %0 = rlx.cast %arg0 : (tensor<2x2xf16>) -> tensor<2x2xf32>
 // CHECK-NEXT: %1 = rlx.mul %0, %0
 // CHECK-NEXT: %2 = rlx.permute %1
-// CHECK-NEXT: %3 = rlx.add_scalar %2 rhs(#rlx.scalar<float 2048{{(\.0)?}}>)
+// CHECK-NEXT: %3 = rlx.add_scalar %2 rhs(#rlx.scalar<float 2.048000e+03>)
 // CHECK-NEXT: %4 = rlx.cast %3 : (tensor<2x2xf32>) -> tensor<2x2xf16>
 // CHECK-NEXT: %5 = rlx.greater %3, %0
 // CHECK-NEXT: return %4, %5
@@ -82,4 +83,17 @@ func.func @unused_op_survives(%x: !h) -> !h {
   %0 = rlx.exp %x : (!h) -> !h
   %1 = rlx.neg %0 : (!h) -> !h
   return %x : !h
+}
+
+// ALL-LABEL: @gelu_with_coarse_root_two
+// ALL-NEXT: %0 = rlx.cast %arg0
+// ALL-NEXT: %1 = rlx.gelu %0 : (tensor<2x2xf32>)
+// ALL-NEXT: %2 = rlx.cast %1
+func.func @gelu_with_coarse_root_two(%x: !h) -> !h {
+  %0 = rlx.div_scalar %x rhs(#rlx.scalar<float 1.4140625>) : (!h) -> !h
+  %1 = rlx.erf %0 : (!h) -> !h
+  %2 = rlx.add_scalar %1 rhs(#rlx.scalar<float 1.0>) : (!h) -> !h
+  %3 = rlx.mul %x, %2 : (!h, !h) -> !h
+  %4 = rlx.mul_scalar %3 rhs(#rlx.scalar<float 0.5>) : (!h) -> !h
+  return %4 : !h
 }

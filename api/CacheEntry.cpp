@@ -267,7 +267,7 @@ std::optional<Program> readEntry(const fs::path &path) {
   int file = -1;
   if (llvm::sys::fs::openFileForRead(path.string(), file))
     return std::nullopt;
-  llvm::scope_exit close([&] { llvm::sys::fs::closeFile(file); });
+  llvm::scope_exit close([&] { std::ignore = llvm::sys::fs::closeFile(file); });
   std::atomic<bool> isWhole = true;
   auto read = [&](StringRef space, size_t offset) {
     if (llvm::expectedToOptional(llvm::sys::fs::readNativeFileSlice(

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { maxRuns = 100000 };
+enum { warmUps = 2, maxRuns = 100000 };
 
 static void fail(const char *message) {
   fprintf(stderr, "time-library: %s\n", message);
@@ -66,6 +66,16 @@ static rlx_tensor makeUp(const rlx_port *port, char **sizes) {
                       count * port->element_bytes};
 }
 
+/// In milliseconds.
+static double timeRun(const rlx_model *model, rlx_session *session,
+                      const rlx_tensor *inputs, rlx_tensor *outputs) {
+  rlx_error error;
+  double start = now();
+  if (model->run(session, inputs, NULL, outputs, &error) != RLX_OK)
+    fail(error.message);
+  return (now() - start) * 1e3;
+}
+
 int main(int argc, char **argv) {
   if (argc < 4)
     fail("expected LIBRARY THREADS SECONDS [SIZE_NAME=N...]");
@@ -87,16 +97,16 @@ int main(int argc, char **argv) {
     inputs[i] = makeUp(&model->inputs[i], argv + 4);
 
   static double times[maxRuns];
+  for (int i = 0; i < warmUps; ++i)
+    timeRun(model, session, inputs, outputs);
   size_t runs = 0;
   double end = now() + strtod(argv[3], NULL);
-  while (runs < 3 || (runs < maxRuns && now() < end)) {
-    double start = now();
-    if (model->run(session, inputs, NULL, outputs, &error) != RLX_OK)
-      fail(error.message);
-    times[runs++] = now() - start;
-  }
+  do
+    times[runs++] = timeRun(model, session, inputs, outputs);
+  while (runs < maxRuns && now() < end);
   qsort(times, runs, sizeof *times, compare);
-  printf("median_ms %.4f\n", times[runs / 2] * 1e3);
+  printf("median_ms %.4f\nmin_ms %.4f\n",
+         (times[(runs - 1) / 2] + times[runs / 2]) / 2, times[0]);
   model->destroy(session);
   return 0;
 }

@@ -1,7 +1,7 @@
 """Times the two ways to start without a compile, and prints a Markdown table.
 
-  library  examples/time_library.c on a library, against `rlx bench` on its model; above 1,
-           the library is slower
+  library  examples/time_library.c on a library, against `rlx bench` on its model, by the
+           fastest run of each turn; above 1, the library is slower
   cache    `compile_ms` of `rlx bench --cache` when warm, against the time that ONNX Runtime takes
            to load the model; above 1, rlx is slower
 
@@ -46,8 +46,10 @@ class Case:
             np.save(folder / f"{index}.npy", array)
             self.command.append(f"{name}={folder}/{index}.npy")
 
-    def bench(self, key: str, *flags: str, **environment: str) -> float:
-        return float(json.loads(output_of(*self.command, *flags, **environment))[key])
+    def bench(self, key: str, seconds: float) -> float:
+        cache = {"RLX_CACHE_DIR": str(self.folder), "RLX_CACHE_MB": ""}
+        report = output_of(*self.command, "--cache", f"--seconds={seconds}", **cache)
+        return float(json.loads(report)[key])
 
     def library(self) -> Pair:
         library, timer = self.folder / "model.so", self.folder / "time-library"
@@ -56,8 +58,8 @@ class Case:
         sizes = [f"{k}={v}" for k, v in benchmark.symbol_values(self.path, self.feed).items()]
         command = [timer, library, self.args.threads, self.args.seconds, *sizes]
         return (
-            lambda: self.bench("median_ms", f"--seconds={self.args.seconds}"),
-            lambda: float(output_of(*command).split()[1]),
+            lambda: self.bench("min_ms", self.args.seconds),
+            lambda: float(output_of(*command).split()[-1]),
         )
 
     def cache(self) -> Pair:
@@ -69,8 +71,7 @@ class Case:
             return 1000 * elapsed
 
         def restart() -> float:
-            environment = {"RLX_CACHE_DIR": str(self.folder), "RLX_CACHE_MB": ""}
-            return self.bench("compile_ms", "--cache", "--seconds=0", **environment)
+            return self.bench("compile_ms", 0)
 
         load()
         restart()
@@ -101,8 +102,8 @@ def main() -> None:
     runners.add_models_argument(parser)
     parser.add_argument("--rlx", type=Path, default=runners.BUILD / "bin/rlx", help="the command")
     parser.add_argument("--threads", type=int, default=1, help="to run on (default: 1)")
-    parser.add_argument("--rounds", type=int, default=5, help="(default: 5)")
-    parser.add_argument("--seconds", type=float, default=0.3, help="per turn (default: 0.3)")
+    parser.add_argument("--rounds", type=int, default=11, help="(default: 11)")
+    parser.add_argument("--seconds", type=float, default=0.15, help="per turn (default: 0.15)")
     args = parser.parse_intermixed_args()
     if min(args.rounds, args.seconds, args.threads) <= 0:
         parser.error("--threads, --rounds and --seconds must be positive")

@@ -142,6 +142,7 @@ void describeProgram(llvm::Module &module, const Program &program,
       w.number(program.symbols.size()),
       w.number(program.dataSymbols.size()),
       w.number(program.bufferCount),
+      w.texts(program.dataSymbols),
       w.texts(llvm::map_to_vector(program.guards, failureOf)),
       w.texts(features),
   });

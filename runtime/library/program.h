@@ -24,6 +24,7 @@ typedef struct Program {
   size_t codeInputCount, sizeCount;
   const Symbol *symbols;
   size_t symbolCount, dataSymbolCount, bufferCount;
+  const char *const *dataSymbolNames;
   /// What to say when each fails.
   const char *const *guards;
   /// The names in features.def that the code uses, and then NULL.

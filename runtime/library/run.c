@@ -26,12 +26,20 @@ append(rlx_error *error, const char *format, ...) {
   va_end(arguments);
 }
 
-static void appendSymbols(const rlx_session *session, rlx_error *error) {
-  for (size_t i = 0; i < rlxProgram.symbolCount; ++i) {
-    Symbol symbol = rlxProgram.symbols[i];
-    append(error, "%s %s = %" PRId64, i ? "," : "; here",
-           model->inputs[symbol.input].size_names[symbol.axis],
+/// Those of the inputs, and those from data that `guard` mentions.
+static void appendSymbols(const rlx_session *session, const char *guard,
+                          rlx_error *error) {
+  const char *separator = "; here";
+  size_t count = rlxProgram.symbolCount;
+  for (size_t i = 0; i < count + rlxProgram.dataSymbolCount; ++i) {
+    const char *name = i < count ? model->inputs[rlxProgram.symbols[i].input]
+                                       .size_names[rlxProgram.symbols[i].axis]
+                                 : rlxProgram.dataSymbolNames[i - count];
+    if (i >= count && !strstr(guard, name))
+      continue;
+    append(error, "%s %s = %" PRId64, separator, name,
            session->call.symbols[i]);
+    separator = ",";
   }
 }
 
@@ -54,7 +62,7 @@ static int wrongShape(const rlx_port *port, const rlx_tensor *tensor,
 static int failedGuard(const rlx_session *session, int64_t number,
                        rlx_error *error) {
   rlx_fail(error, 0, "%s", rlxProgram.guards[number - 1]);
-  appendSymbols(session, error);
+  appendSymbols(session, rlxProgram.guards[number - 1], error);
   return RLX_ERROR_GUARD;
 }
 
@@ -99,6 +107,17 @@ static int checkData(const rlx_port *port, const rlx_tensor *tensor,
   return RLX_OK;
 }
 
+/// The half that holds no input's shape, which may be an earlier output's.
+static int64_t *roomForSizes(const rlx_session *session,
+                             const rlx_tensor *inputs) {
+  for (size_t i = 0; i < model->input_count; ++i)
+    if (inputs[i].rank &&
+        (uintptr_t)inputs[i].shape - (uintptr_t)session->sizeMemory <
+            rlxProgram.sizeCount * sizeof(int64_t))
+      return session->sizeMemory + rlxProgram.sizeCount;
+  return session->sizeMemory;
+}
+
 static int plan(rlx_session *session, const rlx_tensor *inputs, bool withData,
                 rlx_tensor *outputs, rlx_error *error) {
   if (!session || (!inputs && model->input_count) ||
@@ -114,21 +133,19 @@ static int plan(rlx_session *session, const rlx_tensor *inputs, bool withData,
     session->call.symbols[i] = inputs[symbol.input].shape[symbol.axis];
   }
 
-  // The inputs' shapes may be the last call's outputs', so these go elsewhere.
-  int64_t *sizes = session->spareSizes;
+  int64_t *sizes = roomForSizes(session, inputs);
   int64_t guard =
       rlxProgram.sizes(session->call.symbols, session->call.threads, sizes);
   for (size_t i = 0; i < model->input_count; ++i)
     for (size_t axis = 0; axis < inputs[i].rank; ++axis)
       if (inputs[i].shape[axis] != sizes[rlxProgram.inputSizes[i] + axis]) {
         wrongShape(&model->inputs[i], &inputs[i], error);
-        appendSymbols(session, error);
+        appendSymbols(session, "", error);
         return RLX_ERROR_ARGUMENT;
       }
   if (guard)
     return failedGuard(session, guard, error);
-  session->spareSizes = session->sizes;
-  session->sizes = sizes++;
+  session->arenaBytes = (size_t)*sizes++;
 
   for (size_t i = 0; i < model->output_count; ++i) {
     const rlx_port *port = &model->outputs[i];
@@ -211,6 +228,10 @@ static void *grow(void *self, rlx_arena *buffer, size_t size, size_t kept) {
 int rlx_session_run(rlx_session *session, const rlx_tensor *inputs,
                     const rlx_buffer *buffers, rlx_tensor *outputs,
                     rlx_error *error) {
+  // The two arrays may be the same one.
+  rlx_tensor copy[model->input_count + 1];
+  if (inputs)
+    inputs = memcpy(copy, inputs, model->input_count * sizeof *inputs);
   Run run = {session, inputs, buffers,
              outputs, error,  plan(session, inputs, true, outputs, error)};
   for (size_t i = 0; !run.status && i < model->output_count; ++i)
@@ -222,12 +243,12 @@ int rlx_session_run(rlx_session *session, const rlx_tensor *inputs,
     session->inputData[rlxProgram.inputNumbers[i]] = inputs[i].data;
 
   rlx_call call = session->call;
-  size_t arenaBytes = (size_t)session->sizes[0];
-  call.arena = rlx_session_grow(session, &session->arena, arenaBytes, 0);
+  call.arena =
+      rlx_session_grow(session, &session->arena, session->arenaBytes, 0);
   if (!call.arena)
     return rlx_fail(error, RLX_ERROR_RESOURCES,
                     "out of memory: these inputs need %zu bytes of work space",
-                    arenaBytes);
+                    session->arenaBytes);
   call.grow = grow;
   call.allocate_output = placeOutput;
   call.host = &run;

@@ -135,9 +135,9 @@ static rlx_session *allocateSession(rlx_options options) {
   s->outputMemory = (rlx_arena *)(s + 1);
   s->call.buffers = s->outputMemory + 2 * p->model.output_count;
   s->call.symbols = (int64_t *)(s->call.buffers + p->bufferCount);
-  s->sizes = s->call.symbols + symbolCount;
-  s->spareSizes = s->sizes + p->sizeCount;
-  s->call.inputs = s->inputData = (const void **)(s->spareSizes + p->sizeCount);
+  s->sizeMemory = s->call.symbols + symbolCount;
+  s->inputData = (const void **)(s->sizeMemory + 2 * p->sizeCount);
+  s->call.inputs = s->inputData;
   s->call.outputs = s->outputData = (void **)(s->inputData + p->codeInputCount);
   return s;
 }

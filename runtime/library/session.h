@@ -14,8 +14,9 @@ struct rlx_session {
   rlx_arena self, arena;
   /// Two for each output, so that one can feed the run that fills the other.
   rlx_arena *outputMemory;
-  /// As rlx_sizes_fn sets them. These two trade places for the same reason.
-  int64_t *sizes, *spareSizes;
+  /// Room for rlx_sizes_fn's results, twice for the same reason.
+  int64_t *sizeMemory;
+  size_t arenaBytes;
   const void **inputData;
   void **outputData;
 };

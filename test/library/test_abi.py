@@ -6,7 +6,6 @@ from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_int, c_int64, c_size_t
 
 import numpy as np
 import pytest
-
 from library_models import assert_close, cnn, parse, random, sizes_from_data
 
 OK, ARGUMENT, GUARD, CPU, RESOURCES = range(5)
@@ -158,13 +157,16 @@ def test_wrong_tensors_are_refused_and_the_session_lives_on(joining):
     assert_close([y], [np.concatenate([old, new.array])])
 
 
-def test_an_output_may_feed_the_next_run(joining):
-    past = tensor(random(0, 2))
-    parts = [random(700 + step, 2) for step in range(5)]
+@pytest.mark.parametrize("plans", [0, 1, 2])
+def test_an_output_may_feed_the_next_run(joining, plans):
+    model, parts = joining.model, [random(700 + step, 2) for step in range(5)]
+    tensors = (Tensor * 3)(tensor(random(0, 2)))
     for part in parts:
-        assert joining.call(past, tensor(part), tensor(random(past.shape[0] + len(part)))) == OK
-        past = joining.outputs[0]
-    assert_close([array_of(past)], [np.concatenate(parts)])
+        tensors[1:] = _alive = tensor(part), tensor(random(tensors[0].shape[0] + len(part)))
+        for _ in range(plans):
+            assert model.plan(joining.handle, tensors, joining.outputs, None) == OK
+        assert model.run(joining.handle, tensors, None, tensors, None) == OK
+    assert_close([array_of(tensors[0])], [np.concatenate(parts)])
 
 
 def test_wrong_options_are_refused(joining):

@@ -1,13 +1,11 @@
 """`rlx compile`, and C programs that link what it writes."""
 
 import io
-import os
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-
 from library_models import assert_close, cnn, parse, random, sizes_from_data, transformer
 
 ROOT = Path(__file__).parents[2]
@@ -170,10 +168,15 @@ def test_an_initializer_that_is_an_input_is_frozen(rlx):
     assert "there is no input 'bias'" in rlx.error("add.so", x=random(2, 3), bias=random(3))
 
 
-def test_an_input_whose_value_decides_the_code_is_named(rlx):
-    text = "(float[6] x, int64[n] which) => (float[a, b] y) { y = Reshape(x, which) }"
-    message = rlx.call("compile", parse(text), "-o", "net.so", status=1).stderr
-    assert "'which'" in message
+def test_a_shape_may_be_an_input_once_its_length_is_pinned(rlx):
+    model = parse("(float[6] x, int64[n] to) => (float[a, b] y) { y = Reshape(x, to) }")
+    assert "i64[n]" in rlx.call("compile", model, "-o", "net.so", status=1).stderr
+    model.graph.input[1].type.tensor_type.shape.dim[0].dim_value = 2
+    rlx.call("compile", model, "-o", "net.so")
+    assert_close(rlx.run("net.so", x=random(6), to=[3, -1]), [random(6).reshape(3, 2)])
+    message = rlx.error("net.so", x=random(6), to=[4, 2])
+    assert 'node "y"' in message
+    assert "size0 = 4, size1 = 2" in message
 
 
 @pytest.mark.parametrize(
@@ -193,7 +196,7 @@ def test_a_failure_leaves_the_folder_as_it_was(rlx, arguments, message):
     for name in ("net.so", "mine.h"):
         (rlx.folder / name).write_text("old")
     assert message in rlx.call("compile", parse(RELU), *arguments, status=1).stderr
-    assert sorted(os.listdir(rlx.folder)) == ["mine.h", "model.onnx", "net.so"]
+    assert sorted(p.name for p in rlx.folder.iterdir()) == ["mine.h", "model.onnx", "net.so"]
     assert (rlx.folder / "net.so").read_text() == (rlx.folder / "mine.h").read_text() == "old"
 
 
@@ -221,4 +224,5 @@ def test_bench_and_the_example_time_a_library(rlx):
     example = [f"-I{ROOT}/runtime/include", ROOT / "examples/time_library.c", "-o", "time"]
     subprocess.run(["cc", *example], cwd=rlx.folder, check=True)
     report = subprocess.check_output(["./time", "./net.so", "2", "0", "length=5"], cwd=rlx.folder)
-    assert float(report.removeprefix(b"median_ms")) > 0
+    assert report.split()[::2] == [b"median_ms", b"min_ms"]
+    assert float(report.split()[1]) > 0

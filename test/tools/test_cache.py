@@ -13,10 +13,10 @@ import numpy as np
 import onnx
 import onnx.parser
 import pytest
+from conftest import RLX
 from onnx import numpy_helper
 
 import rlx as package
-from conftest import RLX
 
 X = np.ones((2, 256), np.float32)
 
@@ -57,6 +57,13 @@ def test_a_second_compile_uses_the_entry(rlx, cache):
     assert entries(cache) == {path: inode}
     assert path.stat().st_mtime > 0
     assert cache.stat().st_mode & 0o077 == 0
+
+
+def test_a_profile_is_the_same_from_the_cache(rlx, cache):
+    cold, warm = (rlx.call("profile", scaling(1), "--runs=1").stdout.split("\n")[1] for _ in "12")
+    assert "matmul" in cold
+    assert cold.split()[5:] == warm.split()[5:]
+    assert len(entries(cache)) == 1
 
 
 def test_the_key_covers_graph_weights_options_cpu_and_build(rlx, cache):
@@ -178,7 +185,7 @@ def test_switches_and_the_cache_command(rlx, cache, monkeypatch):
     shown = subprocess.check_output([RLX, "cache"], text=True).split()
     assert shown == ["folder", str(cache), "entries", "1", "size_mb", "0.3", "limit_mb", "4000"]
     assert "entries   0" in rlx.call("cache", "--clear").stdout
-    assert os.listdir(cache) == ["notes.txt"]
+    assert list(cache.iterdir()) == [cache / "notes.txt"]
 
 
 def test_the_default_folder_follows_xdg(tmp_path):

@@ -13,6 +13,7 @@
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/ExecutionEngine/Orc/RTDyldObjectLinkingLayer.h"
 #include "llvm/ExecutionEngine/SectionMemoryManager.h"
+#include "llvm/IR/Intrinsics.h"
 #include "llvm/Object/SymbolSize.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Transforms/Utils/SplitModule.h"
@@ -94,6 +95,10 @@ std::unique_ptr<llvm::Module> toLLVMIR(mlir::ModuleOp source,
   module->setTargetTriple(machine->getTargetTriple());
   for (llvm::Function &function : *module) {
     function.setDoesNotThrow();
+    // MLIR's polynomials insist on it, and a CPU without it would call libm.
+    if (function.getIntrinsicID() == llvm::Intrinsic::fma)
+      function.replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(
+          module.get(), llvm::Intrinsic::fmuladd, function.getReturnType()));
     // These are long and straight, and take a tiny share of a run.
     if (function.getName() == sizesFunctionName ||
         function.getName() == runFunctionName) {

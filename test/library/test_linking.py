@@ -132,6 +132,13 @@ def test_f16_needs_no_helper_from_outside_on_the_oldest_cpu(rlx):
         assert (np.signbit(found) == np.signbit(wanted)).all()
 
 
+def test_the_oldest_cpu_does_not_call_libm_to_multiply_and_add(rlx):
+    model, feed = transformer()
+    rlx.call("compile", model, "-o", "net.so", "--cpu", "x86-64")
+    assert_close(rlx.run("net.so", **feed), evaluate(rlx, model, feed))
+    assert b"fmaf" not in subprocess.check_output(["nm", "-u", rlx.folder / "net.so"])
+
+
 def test_names_cannot_break_the_header(rlx):
     model = parse(RELU)
     name = 'a*/"\n#error ??/\r\u202e%s\\'

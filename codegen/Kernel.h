@@ -90,6 +90,11 @@ public:
   /// The width of `panels`. Throws unless that is a few whole vectors.
   int64_t widthOf(mlir::Value panels) const;
 
+  /// Whether so much memory may be too much to have stayed in L2.
+  bool outgrowsCache(const Dim &bytes) const {
+    return !(target.l2Bytes / 2 - bytes).isNonNegative();
+  }
+
   KernelOp op;
   const Target &target;
   Formula formula;

@@ -4,6 +4,8 @@
 #include "passes/target/MemoryPlan.h"
 #include "passes/target/StridedConstant.h"
 
+#include <numbers>
+
 namespace rlx {
 namespace {
 
@@ -31,11 +33,12 @@ void pack(const StridedView &view, const void *source,
 using FilterRow = std::array<float, 3>;
 constexpr FilterRow filterRows2[] = {
     {1, 0, 0}, {.5F, .5F, .5F}, {.5F, -.5F, .5F}, {0, 0, 1}};
-constexpr FilterRow filterRows4[] = {{1.F / 4, 0, 0},
-                                     {-1.F / 6, -1.F / 6, -1.F / 6},
-                                     {-1.F / 6, 1.F / 6, -1.F / 6},
-                                     {1.F / 24, 1.F / 12, 1.F / 6},
-                                     {1.F / 24, -1.F / 12, 1.F / 6},
+constexpr float root = std::numbers::sqrt2_v<float>;
+constexpr FilterRow filterRows4[] = {{1, 0, 0},
+                                     {-1.F / 3, -root / 6, -1.F / 6},
+                                     {-1.F / 3, root / 6, -1.F / 6},
+                                     {1.F / 6, root / 6, 1.F / 3},
+                                     {1.F / 6, -root / 6, 1.F / 3},
                                      {0, 0, 1}};
 
 /// Writes the sum of three arrays that lie `stride` apart, weighted by `row`.

@@ -64,8 +64,9 @@ public:
     formula.split(steps);
     formula.merge(steps);
     findTaps();
-    Dim bytes = rows * columns * int64_t(byteSize(dtype));
-    if (!(kernel.target.l2Bytes / 2 - bytes).isNonNegative())
+    findLeftStream(op->getOperand(0));
+    if (kernel.outgrowsCache(product(shapeOf(op->getResult(0))) *
+                             int64_t(byteSize(dtype))))
       findStreams(store);
   }
 
@@ -78,6 +79,12 @@ public:
   }
 
 private:
+  /// Where each step asks for a cache line, in the buffer of `access`.
+  struct Prefetch {
+    const Element *access;
+    Dim address;
+  };
+
   Shape inBatch(const Shape &index) const {
     Shape all = batch;
     llvm::append_range(all, index);
@@ -100,6 +107,15 @@ private:
                  mentions(bound.index, inStep.str());
         }))
       channelStride = stride.value();
+  }
+
+  void findLeftStream(mlir::Value left) {
+    while (left.getDefiningOp() && left.getDefiningOp()->getNumOperands() == 1)
+      left = left.getDefiningOp()->getOperand(0);
+    Dim size = product(shapeOf(left));
+    if (lhs->kind == Element::Load && !left.getDefiningOp() && scales.empty() &&
+        kernel.outgrowsCache(size * int64_t(byteSize(lhs->dtype))))
+      leftStream = size;
   }
 
   /// The accesses of the fused ops that touch new memory for each element.
@@ -136,8 +152,7 @@ private:
     };
     Dim bytes = product(formula.extentsOf(batch)) * panels * depth *
                 panelWidth * int64_t(byteSize(rhs->dtype));
-    return strideOf(batch.back()) == columns &&
-           (kernel.target.l2Bytes / 2 - bytes).isNonNegative();
+    return strideOf(batch.back()) == columns && !kernel.outgrowsCache(bytes);
   }
 
   /// Tiles have one of two heights, which differ by one, so that none is left
@@ -173,9 +188,11 @@ private:
           tileRows.push_back(mayOverhang ? e.let(min(firstRow + i, rows - 1))
                                          : firstRow + i);
         e.loop(firstPanel, min(firstPanel + size, panels), [&](const Dim &p) {
-          std::optional<Dim> ahead;
-          if (perBlock != panels)
-            ahead = readAhead(e, tile, tiles, firstPanel, size, p);
+          std::optional<Prefetch> ahead;
+          if (perBlock != panels && rhs->kind == Element::Load)
+            ahead = {rhs, readAhead(e, tile, tiles, firstPanel, size, p)};
+          else if (leftStream && (batch.empty() || tileFirst))
+            ahead = {lhs, readRowsAhead(e, at, firstRow + height, height, p)};
           e.block(p, panelWidth, columns, [&](llvm::ArrayRef<Lanes> vectors) {
             emitTile(task, at, tileRows, vectors, ahead);
           });
@@ -204,6 +221,28 @@ private:
     return (firstPanel + blockSize) * depth * panelWidth + done * pace;
   }
 
+  /// With all of the panels in cache, the steps of a tile walk over the memory
+  /// that the tile from row `next` on is the first to read.
+  Dim readRowsAhead(Emitter &e, const Bindings &at, const Dim &next,
+                    int64_t height, const Dim &current) const {
+    Shape last = formula.extentsOf(steps), counts = formula.extentsOf(batch);
+    for (Dim &entry : last)
+      entry = entry - 1;
+    last.back() = 0;
+    Bindings start = Bindings()
+                         .with(batch, Shape(batch.size(), 0))
+                         .with(steps, last)
+                         .with({row, inStep}, {next, 0});
+    Dim perPanel = product(formula.extentsOf(steps));
+    Dim pace = ceilDiv(*leftStream / max(rows, 1) * height,
+                       max(product(counts) * panels * perPanel, 1));
+    Dim done =
+        (linearize(batch, counts).substitute(at.values) * panels + current) *
+            perPanel +
+        linearize(steps, formula.extentsOf(steps));
+    return lhs->index.substitute(start.values) + done * e.let(pace);
+  }
+
   /// One row is bound by memory: it reads several panels side by side.
   void generateMatrixVector(const Dim &enabled) {
     constexpr int64_t vectorsPerTask = 8;
@@ -222,7 +261,7 @@ private:
 
   void emitTile(Task &task, const Bindings &outer, const Shape &tileRows,
                 llvm::ArrayRef<Lanes> vectors,
-                const std::optional<Dim> &ahead) {
+                const std::optional<Prefetch> &ahead) {
     Emitter &e = task.e;
     Vals sums(tileRows.size() * vectors.size(), e.splat(literal(e, 0, dtype)));
     auto pointOf = [&](size_t i) {
@@ -244,8 +283,9 @@ private:
       for (auto [i, loaded] : llvm::enumerate(right))
         loaded = loadPanels(task, rhs, at.with(panelRow, int64_t(i)), vectors);
       multiplier.step(sums, left, right);
-      if (ahead && rhs->kind == Element::Load)
-        task.bufferOf(rhs).prefetch(ahead->substitute(at.values));
+      if (ahead)
+        task.bufferOf(ahead->access)
+            .prefetch(ahead->address.substitute(at.values));
     };
     int64_t partSize = multiplier.partSize;
     auto sumDirectly = [&](const Bindings &block) {
@@ -394,6 +434,8 @@ private:
   int64_t panelWidth;
   const Element *lhs, *rhs, *store;
   std::vector<const Element *> scales, streams;
+  /// The size of the left operand, if it has to come from beyond the cache.
+  std::optional<Dim> leftStream;
   /// Set if the last of the steps runs under taps, with this stride.
   std::optional<int64_t> channelStride;
 };

@@ -142,9 +142,42 @@ private:
     border(end, tiles);
   }
 
+  /// A tile walks down its pixels' channels, which a CPU's own prefetcher
+  /// cannot follow. So the tiles of a row fetch, in order, what is new to the
+  /// next.
+  void readAhead(Task &task, const Bindings &row, const Tile &tile,
+                 const Lanes &lanes) const {
+    const Element *load = input;
+    while (load->kind == Element::Apply)
+      load = load->operands[0];
+    Dim channels = formula.extentOf(channel);
+    Dim next = pixel[0].substitute(row.values) + 1;
+    Bindings start = row.with(
+        {channel, pixel[0], pixel[1], source[0], source[1]},
+        {0, next, 0,
+         under(0, next, window.kernel[0] - 1) - window.strides[0] + 1, 0});
+    auto fetch = [&](const Element *access, const Shape &image, int64_t share) {
+      auto size = int64_t(byteSize(access->dtype));
+      if (!kernel.outgrowsCache(product(image) * channels * size))
+        return;
+      Dim first = access->index.substitute(start.values) +
+                  (tile.first * channels + lanes.begin * tile.pixels) * share;
+      for (int64_t i = 0; i < tile.pixels * kernel.width * share;
+           i += 64 / size)
+        task.bufferOf(access).prefetch(first + i);
+    };
+    // A wide stride would flood the cache with lines that it skips.
+    if (load->kind == Element::Load && window.strides[0] <= 2 &&
+        window.strides[1] <= 2)
+      fetch(load, sizes, window.strides[0] * window.strides[1]);
+    fetch(store, positions, 1);
+  }
+
   void emitTile(Task &task, const Bindings &row, const Tile &tile,
                 const Lanes &lanes) {
     Emitter &e = task.e;
+    if (last == 1)
+      readAhead(task, row, tile, lanes);
     Vals sums(tile.pixels, identityOf(e, kind, dtype));
     forEachTap(e, row, {}, sums, [&](const Bindings &at, const Shape &tap) {
       accumulate(task, at, tile, lanes, tap, sums);

@@ -1,17 +1,22 @@
-// Winograd's F(2x2, 3x3) and F(4x4, 3x3), at the points 0, 1, -1, (2, -2,) and
-// infinity. A thread transforms a block of image tiles into its scratch memory.
-// Each task then multiplies them, point by point, with one panel of the
-// weights, and transforms the products back.
+// Winograd's F(2x2, 3x3) at the points 0, 1, -1 and infinity, and F(4x4, 3x3)
+// at 0, r, -r, 1/r, -1/r and infinity, where r is the root of 2. Those round
+// far less than 1 and 2. A thread transforms a block of image tiles into its
+// scratch memory. Each task then multiplies them, point by point, with one
+// panel of the weights, and transforms the products back.
 
 #include "codegen/Conversions.h"
 #include "codegen/generators/Generators.h"
 #include "codegen/generators/Tile.h"
+
+#include <numbers>
 
 namespace rlx {
 namespace {
 
 /// Enough tiles to hide the time that a panel takes to arrive from memory.
 constexpr int64_t tilesPerBlock = 30;
+
+constexpr double root = std::numbers::sqrt2;
 
 Val scaleAdd(double factor, Val x, Val y) {
   return multiplyAdd(x.like(factor), x, y);
@@ -21,14 +26,11 @@ Val scaleAdd(double factor, Val x, Val y) {
 Vals transformInput(const Vals &d) {
   if (d.size() == 4)
     return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
-  Val even = scaleAdd(-4, d[2], d[4]), odd = scaleAdd(-4, d[1], d[3]);
-  Val evenGap = d[4] - d[2], oddGap = d[3] - d[1];
-  return {scaleAdd(4, d[0] - d[2], evenGap),
-          even + odd,
-          even - odd,
-          scaleAdd(2, oddGap, evenGap),
-          scaleAdd(-2, oddGap, evenGap),
-          scaleAdd(-4, oddGap, d[5] - d[3])};
+  Val even = scaleAdd(-2, d[2], d[4]), odd = scaleAdd(-2, d[1], d[3]);
+  Val farEven = scaleAdd(-0.5, d[2], d[4]), farOdd = scaleAdd(-0.5, d[1], d[3]);
+  return {scaleAdd(-2.5, d[2], d[0] + d[4]), scaleAdd(1 / root, odd, even),
+          scaleAdd(-1 / root, odd, even),    scaleAdd(root, farOdd, farEven),
+          scaleAdd(-root, farOdd, farEven),  scaleAdd(-2.5, d[3], d[1] + d[5])};
 }
 
 /// A^T m
@@ -37,8 +39,10 @@ Vals transformOutput(const Vals &m) {
   if (m.size() == 4)
     return {m[0] + sum, gap - m[3]};
   Val farSum = m[3] + m[4], farGap = m[3] - m[4];
-  return {m[0] + sum + farSum, scaleAdd(2, farGap, gap),
-          scaleAdd(4, farSum, sum), scaleAdd(8, farGap, gap) + m[5]};
+  // The weights of the near points carry a factor of 1/2.
+  return {scaleAdd(2, sum, m[0] + farSum), (gap + farGap) * root,
+          scaleAdd(2, farSum, sum),
+          scaleAdd(1 / root, scaleAdd(4, farGap, gap), m[5])};
 }
 
 class WinogradConv {

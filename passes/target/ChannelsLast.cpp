@@ -52,6 +52,20 @@ void moveChannelsLast(WindowOp op) {
   transpose(op, 1, axes);
 }
 
+/// Whether `op` works best with its last axis where it is: it runs along that
+/// axis, or has an operand that was computed that way.
+bool needsItsLastAxis(mlir::Operation *op) {
+  if (mlir::isa<SoftmaxOp, LayerNormOp, RmsNormOp>(op))
+    return op->getAttrOfType<mlir::IntegerAttr>("axis").getInt() ==
+           rankOf(op->getResult(0)) - 1;
+  return mlir::isa<ElementwiseOp>(op) &&
+         llvm::any_of(op->getOperands(), [&](mlir::Value operand) {
+           mlir::Operation *source = operand.getDefiningOp();
+           return mlir::isa_and_present<ElementwiseOp, MatmulOp>(source) &&
+                  shapeOf(operand) == shapeOf(op->getResult(0));
+         });
+}
+
 /// The permute to move below `op`, if any. An elementwise op follows any
 /// operand of full size; another op its first operand, or most of them.
 PermuteOp permuteToSink(mlir::Operation *op) {
@@ -59,7 +73,9 @@ PermuteOp permuteToSink(mlir::Operation *op) {
   size_t count = 0;
   for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
     auto permute = operand.getDefiningOp<PermuteOp>();
-    if (!permute || permute.getInput().getDefiningOp<ConstantOp>())
+    if (!permute || permute.getInput().getDefiningOp<ConstantOp>() ||
+        (needsItsLastAxis(op) &&
+         permute.getAxes().back() != rankOf(permute) - 1))
       continue;
     if (elementwise ? shapeOf(operand) == shapeOf(op->getResult(0))
                     : index == 0 || ++count * 2 > op->getNumOperands())

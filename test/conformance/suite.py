@@ -17,6 +17,9 @@ from onnx import numpy_helper
 
 HERE = Path(__file__).absolute().parent
 RLX = Path(os.environ.get("RLX", HERE.parents[1] / "build/bin/rlx")).absolute()
+
+# These compiles leave the user's cache alone.
+os.environ["RLX_CACHE_MB"] = "0"
 DATA = Path(onnx.__file__).parent / "backend/test/data"
 FOLDERS = ["node", "pytorch-converted", "pytorch-operator", "simple"]
 MODES = {"default": [], "O0": ["-O0"], "evaluate": ["--evaluate"]}

@@ -13,7 +13,7 @@ Array = NDArray[Any]
 Feed = dict[str, Array]
 Sizes = Mapping[str, int]
 
-GROUPS = ("cnn", "transformer", "unseen", "speech", "detection")
+GROUPS = ("cnn", "transformer", "other", "unseen", "speech", "detection")
 # The group of the files that quantize_models.py makes. It is selected only by name.
 CONVERTED = "converted"
 # Each exported model's conversions, which are the suffixes of their names.
@@ -226,13 +226,19 @@ def _list_models() -> dict[str, Model]:
         vision("shufflenet_v2_x1_0_dynamic", other_sizes=batches, variant=True),
         vision("convnext_tiny", "transformer", other_sizes=batches),
         vision("vit_small_patch16_224", "transformer", other_sizes=batches),
-        # Other architectures and sizes, which show whether tuning on those above carries over.
-        Model("resnext50_32x4d", "unseen", image_inputs, [_image(2, 192, 192)]),
-        Model("regnet_y_800mf", "unseen", image_inputs, [_image(4, 160, 160)]),
-        Model("inception_v4", "unseen", image_inputs, [_image(1, 299, 299)]),
-        Model("mixnet_m", "unseen", image_inputs, [_image(1, 256, 256)]),
-        Model("mobilevit_xs", "unseen", image_inputs, [_image(2, 256, 256)]),
-        Model("swin_t", "unseen", image_inputs, [_image(1, 256, 256)]),
+        # These show whether tuning on the rest carries over.
+        Model("efficientnet_v2_s", "unseen", image_inputs, [_image(1, 288, 288)]),
+        Model("ghostnet_100", "unseen", image_inputs, [_image(4, 192, 192)]),
+        Model("dla34", "unseen", image_inputs, [_image(1, 320, 320)]),
+        Model("res2net50_26w_4s", "unseen", image_inputs, [_image(2, 160, 160)]),
+        Model("poolformer_s12", "unseen", image_inputs, [_image(2, 256, 256)]),
+        Model("pvt_v2_b1", "unseen", image_inputs, [_image(1, 288, 288)]),
+        Model("resnext50_32x4d", "other", image_inputs, [_image(2, 192, 192)]),
+        Model("regnet_y_800mf", "other", image_inputs, [_image(4, 160, 160)]),
+        Model("inception_v4", "other", image_inputs, [_image(1, 299, 299)]),
+        Model("mixnet_m", "other", image_inputs, [_image(1, 256, 256)]),
+        Model("mobilevit_xs", "other", image_inputs, [_image(2, 256, 256)]),
+        Model("swin_t", "other", image_inputs, [_image(1, 256, 256)]),
         encoder("bert_base"),
         encoder("minilm"),
         decoder("distilgpt2"),

@@ -52,18 +52,24 @@ void moveChannelsLast(WindowOp op) {
   transpose(op, 1, axes);
 }
 
-/// Whether `op` works best with its last axis where it is: it runs along that
-/// axis, or has an operand that was computed that way.
+/// Whether `value` is a matmul's result after a few elementwise ops, all of
+/// which one kernel computes along the last axis.
+bool comesFromMatmul(mlir::Value value, int steps = 3) {
+  mlir::Operation *op = value.getDefiningOp();
+  if (!mlir::isa_and_present<ElementwiseOp>(op))
+    return mlir::isa_and_present<MatmulOp>(op);
+  return steps > 0 && llvm::any_of(op->getOperands(), [&](mlir::Value operand) {
+           return shapeOf(operand) == shapeOf(value) &&
+                  comesFromMatmul(operand, steps - 1);
+         });
+}
+
+/// Whether `op` works best with its last axis where it is.
 bool needsItsLastAxis(mlir::Operation *op) {
   if (mlir::isa<SoftmaxOp, LayerNormOp, RmsNormOp>(op))
     return op->getAttrOfType<mlir::IntegerAttr>("axis").getInt() ==
            rankOf(op->getResult(0)) - 1;
-  return mlir::isa<ElementwiseOp>(op) &&
-         llvm::any_of(op->getOperands(), [&](mlir::Value operand) {
-           mlir::Operation *source = operand.getDefiningOp();
-           return mlir::isa_and_present<ElementwiseOp, MatmulOp>(source) &&
-                  shapeOf(operand) == shapeOf(op->getResult(0));
-         });
+  return comesFromMatmul(op->getResult(0));
 }
 
 /// The permute to move below `op`, if any. An elementwise op follows any
@@ -148,6 +154,35 @@ void sinkBelowReshape(ReshapeOp reshape, PermuteOp permute) {
   reshape.erase();
 }
 
+/// A norm over whole images does not care in which order their elements are.
+/// Returns false unless `flatten` starts one, which a reshape ends.
+bool sinkBelowFlatNorm(ReshapeOp flatten, PermuteOp permute) {
+  Shape image = shapeOf(permute);
+  if (permute.getAxes().empty() || permute.getAxes()[0] != 0 ||
+      shapeOf(flatten).empty() ||
+      shapeOf(flatten).back() != product(std::span(image).subspan(1)))
+    return false;
+  mlir::Operation *op = flatten;
+  do {
+    if (!op->hasOneUse())
+      return false;
+    op = *op->user_begin();
+  } while (mlir::isa<LayerNormOp, RmsNormOp>(op)
+               ? needsItsLastAxis(op)
+               : mlir::isa<ElementwiseOp>(op) && op->getNumOperands() == 1);
+  auto restore = mlir::dyn_cast<ReshapeOp>(op);
+  if (!restore || shapeOf(restore) != image)
+    return false;
+  Builder b(restore);
+  b.builder.setInsertionPointAfter(restore);
+  restore.getResult().setType(mlir::cast<mlir::RankedTensorType>(toMlir(
+      op->getContext(), {dtypeOf(restore), shapeOf(permute.getInput())})));
+  mlir::Value back = b.make<PermuteOp>(restore.getResult(), permute.getAxes());
+  restore.getResult().replaceAllUsesExcept(back, back.getDefiningOp());
+  setOperand(flatten.getInputMutable(), permute.getInput());
+  return true;
+}
+
 void mergePermutes(PermuteOp outer) {
   Builder b(outer);
   mlir::Value merged = compose(b, outer.getInput(), outer.getAxes());
@@ -175,7 +210,9 @@ struct ChannelsLast : ModelPass<ChannelsLast> {
       } else if (input && mlir::isa<PermuteOp>(op)) {
         mergePermutes(mlir::cast<PermuteOp>(op));
       } else if (input && mlir::isa<ReshapeOp>(op)) {
-        sinkBelowReshape(mlir::cast<ReshapeOp>(op), input);
+        if (auto reshape = mlir::cast<ReshapeOp>(op);
+            !sinkBelowFlatNorm(reshape, input))
+          sinkBelowReshape(reshape, input);
       } else if (auto transposable = mlir::dyn_cast<TransposableOp>(op)) {
         if (PermuteOp permute = permuteToSink(&op)) {
           Axes axes = mlir::invertPermutationVector(permute.getAxes());

@@ -33,3 +33,33 @@ func.func @channel_shuffle(%x: !x) -> !x {
   %4 = rlx.pool %3 <max> window<kernel [2], after [1]> : (!x) -> !x
   return %4 : !x
 }
+
+// A norm would have to gather each row, and a matmul to scatter its results.
+// CHECK-LABEL: @last_axis_is_needed
+// CHECK-NEXT: rlx.permute
+// CHECK-NEXT: rlx.layer_norm {{.*}} axis 1
+// CHECK-NEXT: rlx.matmul
+// CHECK-NEXT: rlx.add
+// CHECK-NEXT: return
+func.func @last_axis_is_needed(%x: tensor<4x4xf32>) -> tensor<4x4xf32> {
+  %0 = rlx.permute %x [1, 0] : (tensor<4x4xf32>) -> tensor<4x4xf32>
+  %1 = rlx.layer_norm %0 axis 1 epsilon(#rlx.scalar<float 0.5>) : (tensor<4x4xf32>) -> tensor<4x4xf32>
+  %2 = rlx.matmul %1, %x : (tensor<4x4xf32>, tensor<4x4xf32>) -> tensor<4x4xf32>
+  %3 = rlx.add %0, %2 : (tensor<4x4xf32>, tensor<4x4xf32>) -> tensor<4x4xf32>
+  return %3 : tensor<4x4xf32>
+}
+
+// CHECK-LABEL: @norm_of_whole_images
+// CHECK: rlx.pool
+// CHECK-NEXT: rlx.reshape
+// CHECK-NEXT: rlx.layer_norm
+// CHECK-NEXT: rlx.reshape {{.*}} -> tensor<2x5x6xf32>
+// CHECK-NEXT: rlx.pool
+func.func @norm_of_whole_images(%x: !x) -> !x {
+  %0 = rlx.pool %x <max> window<kernel [2], after [1]> : (!x) -> !x
+  %1 = rlx.reshape %0 : (!x) -> tensor<2x1x30xf32>
+  %2 = rlx.layer_norm %1 axis 2 epsilon(#rlx.scalar<float 0.5>) : (tensor<2x1x30xf32>) -> tensor<2x1x30xf32>
+  %3 = rlx.reshape %2 : (tensor<2x1x30xf32>) -> !x
+  %4 = rlx.pool %3 <max> window<kernel [2], after [1]> : (!x) -> !x
+  return %4 : !x
+}

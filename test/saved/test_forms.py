@@ -51,6 +51,12 @@ def test_version_1_runs(form):
     np.testing.assert_array_equal(session.run(None, {"x": x})[0], x * np.arange(70) + 0.5)
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_version_1_loads_word_products(form):
+    graph = rlx.Graph.load(FROZEN / f"words.{form}")
+    assert graph.hash() == (FROZEN / "words.hash").read_text().strip()
+
+
 def test_the_frozen_files_hold_every_op():
     generated = Path(rlx.__file__).parents[2] / "dialect/Ops.h.inc"
     ops = set(re.findall(r'StringLiteral\("(rlx\.\w+)"\)', generated.read_text()))

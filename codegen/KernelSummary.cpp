@@ -1,5 +1,6 @@
 #include "codegen/KernelSummary.h"
 #include "dialect/Model.h"
+#include "passes/target/MemoryPlan.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -58,8 +59,7 @@ KernelSummary summarize(KernelOp kernel) {
   summary.ops = names.empty() ? "copy" : llvm::join(names, " ");
   for (mlir::Value tensor :
        llvm::concat<mlir::Value>(kernel.getOperands(), kernel.getResults()))
-    summary.bytes = summary.bytes + product(shapeOf(tensor)) *
-                                        int64_t(byteSize(dtypeOf(tensor)));
+    summary.bytes = summary.bytes + bytesOf(typeOf(tensor));
   if (summary.precision.empty())
     summary.precision = name(summary.result.dtype);
   return summary;

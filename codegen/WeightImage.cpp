@@ -105,8 +105,7 @@ Tensor buildWeightImage(mlir::func::FuncOp model) {
       TensorType type = typeOf(op.getResult(0));
       int64_t offset = placeOf(op.getResult(0)).index;
       weights.emplace_back(&op, offset);
-      size = std::max(size, offset + product(type.shape).value() *
-                                         int64_t(byteSize(type.dtype)));
+      size = std::max(size, offset + bytesOf(type).value());
     }
   Tensor image = Tensor::uninitialized(DType::U8, {size});
   for (auto [op, offset] : weights)

@@ -6,6 +6,7 @@ rlx_library(rlx_passes
     FoldBatchNorm.cpp
     FoldConstants.cpp
     FoldScales.cpp
+    HoistPools.cpp
     HoistSlices.cpp
     MultiplyIntegers.cpp
     Pipeline.cpp

@@ -15,6 +15,7 @@ std::unique_ptr<mlir::Pass> createFoldBatchNorm();
 std::unique_ptr<mlir::Pass> createMultiplyIntegers();
 std::unique_ptr<mlir::Pass> createFoldScales();
 std::unique_ptr<mlir::Pass> createStrassen();
+std::unique_ptr<mlir::Pass> createHoistPools();
 std::unique_ptr<mlir::Pass> createHoistSlices();
 std::unique_ptr<mlir::Pass> createRecognizeAttention();
 std::unique_ptr<mlir::Pass> createRecognizeGelu();

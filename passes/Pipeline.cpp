@@ -48,6 +48,8 @@ void addPortablePasses(mlir::OpPassManager &manager,
     addIf(rewrite && fold, create);
     addIf(rewrite && fold, createFoldConstants);
   }
+  // May bring a conv next to a batch norm.
+  addIf(rewrite, createHoistPools);
   // Needs each scale and shift as one constant.
   addIf(rewrite && fold, createFoldBatchNorm);
   // Folded values may be literals now, or equal to each other.
@@ -71,9 +73,9 @@ void registerPortablePasses() {
        {createFoldConstants, createEliminateDeadCode,
         createEliminateCommonSubexpressions, createSimplify,
         createFoldBatchNorm, createMultiplyIntegers, createFoldScales,
-        createHoistSlices, createRecognizeAttention, createRecognizeGelu,
-        createRecognizeNorms, createRecognizeSoftmax, createStrassen,
-        createWidenFloats})
+        createHoistPools, createHoistSlices, createRecognizeAttention,
+        createRecognizeGelu, createRecognizeNorms, createRecognizeSoftmax,
+        createStrassen, createWidenFloats})
     mlir::registerPass(create);
   mlir::PassPipelineRegistration<PipelineOptions>(
       "rlx-optimize", "The portable passes of a level",

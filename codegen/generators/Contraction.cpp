@@ -65,8 +65,7 @@ public:
     formula.merge(steps);
     findTaps();
     findLeftStream(op->getOperand(0));
-    if (kernel.outgrowsCache(product(shapeOf(op->getResult(0))) *
-                             int64_t(byteSize(dtype))))
+    if (kernel.outgrowsCache(bytesOf(typeOf(op->getResult(0)))))
       findStreams(store);
   }
 
@@ -112,10 +111,10 @@ private:
   void findLeftStream(mlir::Value left) {
     while (left.getDefiningOp() && left.getDefiningOp()->getNumOperands() == 1)
       left = left.getDefiningOp()->getOperand(0);
-    Dim size = product(shapeOf(left));
+
     if (lhs->kind == Element::Load && !left.getDefiningOp() && scales.empty() &&
-        kernel.outgrowsCache(size * int64_t(byteSize(lhs->dtype))))
-      leftStream = size;
+        kernel.outgrowsCache(bytesOf(typeOf(left))))
+      leftStream = product(shapeOf(left));
   }
 
   /// The accesses of the fused ops that touch new memory for each element.

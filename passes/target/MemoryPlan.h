@@ -30,6 +30,10 @@ struct Place {
   static Place dense(Space space, int64_t index, mlir::Value value);
 };
 
+inline Dim bytesOf(const TensorType &type) {
+  return product(type.shape) * static_cast<int64_t>(byteSize(type.dtype));
+}
+
 bool hasPlace(mlir::Value value);
 /// Throws if memory has not been planned.
 Place placeOf(mlir::Value value);

@@ -14,11 +14,6 @@
 namespace rlx {
 namespace {
 
-Dim byteCount(mlir::Value value) {
-  return product(shapeOf(value)) *
-         static_cast<int64_t>(byteSize(dtypeOf(value)));
-}
-
 class Slots {
 public:
   /// Prefers the slot that was freed last, whose memory is still in cache.
@@ -163,7 +158,7 @@ private:
 
   int64_t acquire(const Buffer &buffer) {
     if (buffer.place.space == Place::Space::Slot)
-      return slots.acquire(byteCount(buffer.whole));
+      return slots.acquire(bytesOf(typeOf(buffer.whole)));
     // A carried value alternates between two neighbours.
     auto result = mlir::cast<mlir::OpResult>(buffer.whole);
     auto loop = mlir::dyn_cast<LoopOp>(result.getOwner());
@@ -189,7 +184,7 @@ private:
     setPlace(value,
              Place::dense(Place::Space::Weights, totals.weightBytes, value));
     totals.weightBytes +=
-        llvm::alignTo(byteCount(value).value(), bufferAlignment);
+        llvm::alignTo(bytesOf(typeOf(value)).value(), bufferAlignment);
   }
 
   mlir::func::FuncOp function;

@@ -69,6 +69,36 @@ RLX_PROPERTY(LargeConv, 2) {
   expect(epilogue(y, 1));
 }
 
+// The images exceed any L2 cache's share, and so are prefetched.
+RLX_PROPERTY(LargeImage, 6) {
+  int64_t groups = std::array{1, 4, 32}[GetParam() % 3];
+  int64_t kernel = groups == 1 ? 1 : 3, stride = between(1, 2);
+  Value x = permute(input({DType::F32, {1, 66, 65, 32}}), {0, 3, 1, 2});
+  Shape filters{groups == 32 ? 32 : 4, 32 / groups, kernel, kernel};
+  Shape same(2, kernel / 2);
+  Window window{
+      .strides = {stride, stride}, .padBefore = same, .padAfter = same};
+  expect(conv(x, weights({DType::F32, filters}), {}, window, groups));
+}
+
+RLX_PROPERTY(ConvThenPool, 8) {
+  options.level = 2;
+  int64_t channels = edge(17);
+  Value x = input({DType::F32, {size(2), channels, size(5, 2), 7}});
+  Value y = conv(x, weights({DType::F32, {edge(17), channels, 1, 1}}), {}, {});
+  Window window{.kernel = {2, 3}, .strides = {2, 2}, .padBefore = {0, 1}};
+  bool ceilMode = oneIn(2), countIncludePad = oneIn(2);
+  expect(pool(y, PoolKind::Mean, window, ceilMode, countIncludePad));
+}
+
+RLX_PROPERTY(NormOfImages, 8) {
+  Value x = input({DType::F32, {size(2), edge(17), size(4, 2), 5}});
+  x = maxPool2d(x, {2, 2}, {1, 1}, {0, 0});
+  Value flat = reshape(x, {x.dim(0), 1, x.dim(1) * x.dim(2) * x.dim(3)});
+  Value y = reshape(layerNorm(flat, 2, 0.5) * 2, x.shape());
+  expect(y + x, {1e-4, 1e-4});
+}
+
 RLX_PROPERTY(WinogradConv, 8) {
   options.level = 2;
   options.winograd = true;

@@ -113,6 +113,22 @@ def test_a_cpu_that_lacks_a_feature_gives_an_error(
         assert_close(found, [np.maximum(x, 0)])
 
 
+@pytest.mark.parametrize("cpu", ["cortex-a53", "neoverse-v1"])
+def test_bytes_are_rounded_and_multiplied_exactly_on_aarch64(rlx, cpu):
+    text = """(float[n, 40] x) => (int32[n, 19] y) <float scale = {0.01}> {
+      q = QuantizeLinear(x, scale)
+      y = MatMulInteger(q, w)
+    }"""
+    model = parse(text, w=(random(40, 19) * 99).clip(-128, 127).astype(np.int8))
+    x = random(11, 40)
+    x[0, :4] = np.nan, np.inf, -np.inf, 0.025
+    rlx.call("compile", model, "-o", "net.o", "--target=aarch64-linux-gnu", f"--cpu={cpu}")
+    link(rlx.folder, "net.o", compiler="aarch64-linux-gnu-gcc")
+    expected = evaluate(rlx, model, {"x": x})
+    ran = drive(rlx.folder, [x], "qemu-aarch64", "-cpu", "max", "-L", "/usr/aarch64-linux-gnu")
+    np.testing.assert_array_equal(outputs_like(ran, expected), expected)
+
+
 def test_f16_needs_no_helper_from_outside_on_the_oldest_cpu(rlx):
     text = """(float16[n] h, float[m] f) => (float[n] wide, float16[m] narrow) {
       wide = Cast<to = 1>(h)

@@ -20,6 +20,10 @@ if(NOT LLVM_VERSION_MAJOR EQUAL 22)
   message(FATAL_ERROR "rlx needs LLVM and MLIR 22, found ${LLVM_VERSION}")
 endif()
 find_package(Threads REQUIRED)
+# Optional. The scripts in utils/ fetch it to this folder.
+find_path(RLX_ORT_INCLUDE_DIR onnxruntime_c_api.h
+  PATHS ${PROJECT_SOURCE_DIR}/build/onnxruntime NO_DEFAULT_PATH
+  DOC "The folder of ONNX Runtime's C header, for the fallback")
 
 include(GNUInstallDirs)
 include(cmake/Rlx.cmake)

@@ -2,12 +2,15 @@ rlx_library(rlx_api
   SOURCES
     Cache.cpp
     CacheEntry.cpp
+    Engine.cpp
     Evaluate.cpp
     Executable.cpp
+    Fallback.cpp
     Files.cpp
     Library.cpp
     ModelFile.cpp
     Npy.cpp
+    Ort.cpp
     TensorFile.cpp
     Transforms.cpp
     Variants.cpp
@@ -17,5 +20,11 @@ rlx_library(rlx_api
 rlx_uses_mlir(rlx_api)
 # The cache tells builds of rlx apart by it.
 target_link_options(rlx_api INTERFACE LINKER:--build-id)
+target_link_libraries(rlx_api PRIVATE ${CMAKE_DL_LIBS})
+if(RLX_ORT_INCLUDE_DIR)
+  set_source_files_properties(Ort.cpp PROPERTIES COMPILE_DEFINITIONS RLX_HAS_ORT_HEADER
+    COMPILE_OPTIONS "-isystem;${RLX_ORT_INCLUDE_DIR}")
+endif()
+set_source_files_properties(Engine.cpp Fallback.cpp Ort.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(Version.cpp PROPERTIES
   COMPILE_DEFINITIONS RLX_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)

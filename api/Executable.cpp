@@ -1,13 +1,24 @@
+#include "api/Engine.h"
 #include "api/Variants.h"
 #include "ir/Fail.h"
 
 #include <chrono>
 #include <list>
+#include <pthread.h>
 
 namespace rlx {
 namespace {
 
-constexpr unsigned maxThreads = 1024;
+using detail::Engine;
+
+/// Differs in a forked child, and costs less than getpid.
+unsigned forkCount() {
+  static unsigned count = [] {
+    pthread_atfork(nullptr, nullptr, [] { ++count; });
+    return 0U;
+  }();
+  return count;
+}
 
 /// What one call at a time works in. It remembers the last call's inputs, so a
 /// repeat has nothing to plan or to allocate.
@@ -51,15 +62,6 @@ bool dependsOnData(const std::vector<int64_t> &shape) {
   return llvm::is_contained(shape, -1);
 }
 
-void checkOutput(const Port &port, const Tensor &tensor,
-                 llvm::ArrayRef<int64_t> shape) {
-  if (!tensor || tensor.dtype() != port.type.dtype ||
-      !llvm::equal(tensor.shape(), shape))
-    invalid("output \"{0}\" needs a tensor of {1}, but has {2}", port.name,
-            TensorType{port.type.dtype, {shape.begin(), shape.end()}}.str(),
-            tensor ? tensor.type().str() : "none");
-}
-
 void *grow(void *, rlx_arena *buffer, size_t size, size_t kept) {
   return rlx_arena_grow(buffer, size, kept);
 }
@@ -73,7 +75,7 @@ struct LateOutputs {
     try {
       if (!late.made.empty())
         late.made[index] = Tensor::uninitialized(port.type.dtype, shape.vec());
-      checkOutput(port, late.outputs[index], shape);
+      Engine::checkOutput(port, late.outputs[index], shape);
       // An empty tensor may have no address.
       return late.outputs[index].size() ? late.outputs[index].data() : self;
     } catch (...) {
@@ -109,24 +111,40 @@ struct Stopwatch {
   unsigned run = 0;
 };
 
-} // namespace
-
-class Executable::Impl {
+class Native : public Engine {
 public:
-  Impl(const Graph &graph, const CompileOptions &options)
-      : threads(checkThreads(options.threads)), variants(graph, options),
+  Native(const Graph &graph, const CompileOptions &options)
+      : threads(threadCount(options.threads)), variants(graph, options),
         pool(rlx_pool_create(threads), rlx_pool_destroy) {
     if (!pool)
       unsupported("{0} threads could not be started", threads);
+    inputs = variants.inputs;
+    outputs = variants.outputs;
+    notices = variants.notices;
   }
 
+  std::vector<Tensor> run(Tensors given) override {
+    return Call(*this, given).runIntoNewOutputs();
+  }
+  void run(Tensors given, Tensors results) override {
+    Call call(*this, given);
+    call.checkOutputs(results);
+    call.run(results);
+  }
+  std::vector<std::vector<int64_t>> outputShapes(Tensors given) override;
+  std::vector<KernelProfile> profile(Tensors given, unsigned runs) override;
+
+private:
   /// A workspace that is planned for the inputs, for as long as this lives.
   class Call {
   public:
-    Call(Impl &model, std::span<const Tensor> inputs)
+    Call(Native &model, std::span<const Tensor> inputs)
         : model(model), inputs(inputs) {
       {
         std::scoped_lock lock(model.mutex);
+        // A fork leaves the threads behind. Without new ones, runs are serial.
+        if (std::exchange(model.forks, forkCount()) != forkCount())
+          model.pool.reset(rlx_pool_create(model.threads));
         if (model.idle.empty())
           model.idle.emplace_back();
         taken.splice(taken.end(), model.idle, model.idle.begin());
@@ -163,9 +181,7 @@ public:
 
     void checkOutputs(std::span<const Tensor> outputs) const {
       const std::vector<Port> &ports = model.variants.outputs;
-      if (outputs.size() != ports.size())
-        invalid("the model has {0} output(s), but {1} were given", ports.size(),
-                outputs.size());
+      model.checkOutputCount(outputs);
       for (auto [i, tensor, port, shape] :
            llvm::enumerate(outputs, ports, plan().outputShapes)) {
         if (!dependsOnData(shape))
@@ -216,7 +232,7 @@ public:
     }
 
   private:
-    Impl &model;
+    Native &model;
     std::span<const Tensor> inputs;
     /// One workspace. Moving a list's node allocates nothing.
     std::list<Workspace> taken;
@@ -225,49 +241,14 @@ public:
   unsigned threads;
   Variants variants;
   std::unique_ptr<rlx_pool, void (*)(rlx_pool *)> pool;
-
-private:
-  static unsigned checkThreads(unsigned threads) {
-    if (threads > maxThreads)
-      invalid("{0} threads are above the limit of {1}", threads, maxThreads);
-    return threads ? threads : rlx_available_cpus();
-  }
-
+  unsigned forks = forkCount();
   std::mutex mutex;
   std::list<Workspace> idle;
 };
 
-Executable compile(const Graph &graph, const CompileOptions &options) {
-  return Executable(std::make_shared<Executable::Impl>(graph, options));
-}
-
-const std::vector<Port> &Executable::inputs() const {
-  return impl->variants.inputs;
-}
-
-const std::vector<Port> &Executable::outputs() const {
-  return impl->variants.outputs;
-}
-
-const std::vector<std::string> &Executable::notices() const {
-  return impl->variants.notices;
-}
-
-std::vector<Tensor> Executable::run(std::span<const Tensor> inputs) const {
-  return Impl::Call(*impl, inputs).runIntoNewOutputs();
-}
-
-void Executable::run(std::span<const Tensor> inputs,
-                     std::span<const Tensor> outputs) const {
-  Impl::Call call(*impl, inputs);
-  call.checkOutputs(outputs);
-  call.run(outputs);
-}
-
-std::vector<std::vector<int64_t>>
-Executable::outputShapes(std::span<const Tensor> inputs) const {
-  auto shapes = Impl::Call(*impl, inputs).plan().outputShapes;
-  for (auto [port, shape] : llvm::zip(outputs(), shapes))
+std::vector<std::vector<int64_t>> Native::outputShapes(Tensors given) {
+  auto shapes = Call(*this, given).plan().outputShapes;
+  for (auto [port, shape] : llvm::zip(outputs, shapes))
     if (dependsOnData(shape))
       invalid("the shape of output \"{0}\" depends on data, so only a run can "
               "tell it",
@@ -275,17 +256,16 @@ Executable::outputShapes(std::span<const Tensor> inputs) const {
   return shapes;
 }
 
-std::vector<KernelProfile> Executable::profile(std::span<const Tensor> inputs,
-                                               unsigned runs) const {
+std::vector<KernelProfile> Native::profile(Tensors given, unsigned runs) {
   if (runs == 0)
     invalid("a profile takes at least one run");
-  Impl::Call call(*impl, inputs);
+  Call call(*this, given);
   const Program &program = *call.plan().program;
-  std::vector<Tensor> outputs = call.runIntoNewOutputs();
-  Stopwatch watch{impl->pool.get(),
+  std::vector<Tensor> results = call.runIntoNewOutputs();
+  Stopwatch watch{pool.get(),
                   {program.kernels.size(), std::vector<double>(runs)}};
   for (; watch.run < runs; ++watch.run)
-    call.run(outputs, outputs, &watch);
+    call.run(results, results, &watch);
 
   std::map<std::string, Dim> values = call.plan().symbolValues();
   std::vector<KernelProfile> kernels;
@@ -303,6 +283,12 @@ std::vector<KernelProfile> Executable::profile(std::span<const Tensor> inputs,
                        kernel.precision});
   }
   return kernels;
+}
+
+} // namespace
+
+Executable compile(const Graph &graph, const CompileOptions &options) {
+  return Engine::wrap(std::make_shared<Native>(graph, options));
 }
 
 } // namespace rlx

@@ -1,6 +1,7 @@
 #include "rlx/ModelFile.h"
 
 #include "api/Files.h"
+#include "api/ModelSource.h"
 #include "api/Npy.h"
 #include "dialect/saved/Forms.h"
 #include "dialect/saved/JsonView.h"
@@ -90,14 +91,26 @@ public:
       file = llvm::MemoryBuffer::getMemBufferCopy(bytes, name);
   }
 
-  Graph load() && {
-    if (form == Form::Onnx)
-      return isFile ? importOnnxFile(name)
-                    : importOnnx(file->getBuffer(), name, {});
-    if (form == Form::Text)
-      return Graph::parse(namingFile(name, [&] { return text(); }), name);
-    return namingFile(
-        name, [&] { return form == Form::Json ? loadJson() : loadBytecode(); });
+  static Source of(const ModelSource &source) {
+    return source.bytes ? Source(*source.bytes, source.name, source.options)
+                        : Source(source.name, source.options);
+  }
+
+  bool isOnnx() const { return form == Form::Onnx; }
+
+  Graph load(Pinner pin = {}) && {
+    if (isOnnx())
+      return isFile ? importOnnxFile(name, pin)
+                    : importOnnx(file->getBuffer(), name, {}, pin);
+    Graph graph =
+        form == Form::Text
+            ? Graph::parse(namingFile(name, [&] { return text(); }), name)
+            : namingFile(name, [&] {
+                return form == Form::Json ? loadJson() : loadBytecode();
+              });
+    if (pin)
+      pin(graph);
+    return graph;
   }
 
   ModelSummary summarize() && {
@@ -207,6 +220,12 @@ Graph loadGraph(const fs::path &path, const LoadOptions &options) {
 Graph loadGraphFromBytes(std::string_view bytes, const std::string &name,
                          const LoadOptions &options) {
   return Source(bytes, name, options).load();
+}
+
+bool isOnnx(const ModelSource &source) { return Source::of(source).isOnnx(); }
+
+Graph loadPinned(const ModelSource &source, Pinner pin) {
+  return Source::of(source).load(pin);
 }
 
 void saveGraph(const Graph &graph, const fs::path &path,

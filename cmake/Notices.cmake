@@ -2,8 +2,9 @@
 set(RLX_COMPILED_IN llvm-22-dev libmlir-22-dev libonnx-dev libprotobuf-dev nlohmann-json3-dev)
 
 # rlx_install_notices(PACKAGES ... OPTIONS ...): installs each Debian package's
-# copyright file, and the common licences that it refers to. The options are
-# those of install(FILES).
+# copyright file, and the common licences that it refers to, and the licence of
+# ONNX Runtime's header if the build has that. The options are those of
+# install(FILES).
 function(rlx_install_notices)
   cmake_parse_arguments(ARG "" "" "PACKAGES;OPTIONS" ${ARGN})
   foreach(package IN LISTS ARG_PACKAGES)
@@ -21,4 +22,9 @@ function(rlx_install_notices)
       endforeach()
     endif()
   endforeach()
+  if(RLX_ORT_INCLUDE_DIR)
+    find_file(RLX_ORT_LICENSE LICENSE PATHS ${RLX_ORT_INCLUDE_DIR} ${RLX_ORT_INCLUDE_DIR}/..
+      NO_DEFAULT_PATH REQUIRED DOC "ONNX Runtime's licence, for the packages")
+    install(FILES ${RLX_ORT_LICENSE} RENAME onnxruntime.copyright ${ARG_OPTIONS})
+  endif()
 endfunction()

@@ -15,6 +15,7 @@
 #include "llvm/ExecutionEngine/SectionMemoryManager.h"
 #include "llvm/IR/Intrinsics.h"
 #include "llvm/Object/SymbolSize.h"
+#include "llvm/Support/DynamicLibrary.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Transforms/Utils/SplitModule.h"
 
@@ -148,6 +149,9 @@ std::vector<std::string> compileToObjects(mlir::ModuleOp source,
 LoadedCode loadCode(llvm::ArrayRef<std::string> objects) {
   // This registers LLVM's back ends, which ORC needs even to link.
   Target::of({}).createMachine();
+  // Code for a CPU without F16C calls helpers there, and a host such as Python
+  // keeps the libraries of its extensions out of the global symbols.
+  llvm::sys::DynamicLibrary::LoadLibraryPermanently("libgcc_s.so.1");
   std::shared_ptr<llvm::orc::LLJIT> jit =
       take(llvm::orc::LLJITBuilder()
                .setObjectLinkingLayerCreator(makeLinker)

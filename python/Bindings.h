@@ -13,6 +13,21 @@ namespace rlx::python {
 
 namespace nb = nanobind;
 
+/// Releases the GIL, and makes a fork wait until this ends. A child would never
+/// get a lock that another thread held at the time.
+class WithoutGil {
+public:
+  WithoutGil();
+  WithoutGil(const WithoutGil &) = delete;
+  ~WithoutGil();
+
+  /// Called once, when the module is imported.
+  static void watchForks();
+
+private:
+  nb::gil_scoped_release release;
+};
+
 /// A graph that Python's threads share, and that never changes.
 class SharedGraph {
 public:
@@ -22,7 +37,7 @@ public:
   /// Calls `read` without the GIL. Even readers take turns, as they add to the
   /// graph's MLIR context.
   auto with(auto read) const {
-    nb::gil_scoped_release release;
+    WithoutGil unlocked;
     std::scoped_lock lock(mutex);
     return read(graph);
   }

@@ -31,6 +31,7 @@ NB_MODULE(_native, module) {
       },
       nb::module_::import_("rlx._errors").release().ptr());
 
+  WithoutGil::watchForks();
   module.attr("version") = toStr(version());
   bindConversions(module);
   bindGraph(module);

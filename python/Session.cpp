@@ -1,14 +1,23 @@
+#include "api/ModelSource.h"
 #include "ir/Fail.h"
 #include "python/Bindings.h"
-#include "rlx/Executable.h"
+#include "rlx/Transforms.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVector.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/set.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 using namespace nanobind::literals;
 
 namespace rlx::python {
 namespace {
+
+using Dims = std::map<std::string, int64_t>;
 
 /// Finds ports by name. A dict reuses the hash that Python keeps in a string.
 class PortIndex {
@@ -33,16 +42,15 @@ private:
 /// The base of InferenceSession, so that `run` meets no Python code.
 class Session {
 public:
-  Session(const SharedGraph &shared, unsigned level, unsigned threads,
-          bool winograd, bool bf16, bool cache)
-      : executable(shared.with([&](const Graph &graph) {
-          return compile(graph,
-                         {.level = level,
-                          .winograd = winograd,
-                          .threads = threads,
-                          .precision = bf16 ? Precision::BF16 : Precision::F32,
-                          .cache = cache});
-        })),
+  Session(nb::handle model, const Dims &dims, unsigned level, unsigned threads,
+          bool winograd, bool bf16, bool cache, bool ort)
+      : executable(open(model, dims,
+                        {.level = level,
+                         .winograd = winograd,
+                         .threads = threads,
+                         .precision = bf16 ? Precision::BF16 : Precision::F32,
+                         .cache = cache,
+                         .fallback = ort ? Fallback::Ort : Fallback::None})),
         inputIndex("input", executable.inputs()),
         outputIndex("output", executable.outputs()) {}
 
@@ -53,12 +61,23 @@ public:
     return sentences;
   }
 
+  std::vector<Port> inputPorts() const { return executable.inputs(); }
+  std::vector<Port> outputPorts() const { return executable.outputs(); }
+  std::set<std::string> dimsPinned() const { return pinned; }
+
+  nb::dict metadata() const {
+    nb::dict entries;
+    for (const auto &[key, value] : texts)
+      entries[toStr(key)] = toStr(value);
+    return entries;
+  }
+
   nb::list run(nb::handle names, nb::handle feed, nb::handle options) const {
     std::vector<size_t> wanted = chooseOutputs(names);
     Inputs inputs = readInputs(feed, options);
     std::vector<Tensor> outputs;
     {
-      nb::gil_scoped_release release;
+      WithoutGil unlocked;
       outputs = executable.run(inputs.tensors);
     }
     nb::list arrays;
@@ -81,7 +100,7 @@ public:
       if (size_t i = outputIndex[name]; !array.is_none())
         outputs[i] = toOutput(array, ports[i]);
     {
-      nb::gil_scoped_release release;
+      WithoutGil unlocked;
       outputs = complete(inputs.tensors, outputs);
     }
     nb::list arrays;
@@ -96,6 +115,35 @@ private:
     llvm::SmallVector<Tensor, 4> tensors;
     llvm::SmallVector<nb::object, 4> holders;
   };
+
+  Executable open(nb::handle model, const Dims &dims,
+                  const CompileOptions &options) {
+    auto pin = [&](Graph &graph) {
+      texts.merge(graph.metadata());
+      Dims known;
+      for (const Port &port : graph.inputs())
+        for (const Dim &size : port.type.shape)
+          for (const std::string &symbol : size.symbols())
+            if (dims.contains(symbol))
+              known[*pinned.insert(symbol).first] = dims.at(symbol);
+      pinDims(graph, known);
+    };
+    if (nb::isinstance<SharedGraph>(model))
+      return nb::cast<const SharedGraph &>(model).with([&](const Graph &graph) {
+        Graph copy = graph.clone();
+        pin(copy);
+        return compile(copy, options);
+      });
+    ModelSource source{"<bytes>"};
+    if (nb::bytes bytes; nb::try_cast(model, bytes))
+      source.bytes.emplace(bytes.c_str(), bytes.size());
+    else if (std::filesystem::path path; nb::try_cast(model, path))
+      source.name = path;
+    else
+      throw nb::type_error("the model should be a path, bytes or a Graph");
+    WithoutGil unlocked;
+    return compilePinned(source, pin, options);
+  }
 
   /// Runs into `outputs`, with new tensors for the null ones.
   std::vector<Tensor> complete(std::span<const Tensor> inputs,
@@ -140,6 +188,8 @@ private:
     return inputs;
   }
 
+  std::map<std::string, std::string> texts;
+  std::set<std::string> pinned;
   Executable executable;
   PortIndex inputIndex, outputIndex;
 };
@@ -148,9 +198,14 @@ private:
 
 void bindSession(nb::module_ &module) {
   nb::class_<Session>(module, "Session")
-      .def(
-          nb::init<const SharedGraph &, unsigned, unsigned, bool, bool, bool>(),
-          "graph"_a, "level"_a, "threads"_a, "winograd"_a, "bf16"_a, "cache"_a)
+      .def(nb::init<nb::handle, const Dims &, unsigned, unsigned, bool, bool,
+                    bool, bool>(),
+           "model"_a, "dims"_a, "level"_a, "threads"_a, "winograd"_a, "bf16"_a,
+           "cache"_a, "ort"_a)
+      .def_prop_ro("_inputs", &Session::inputPorts)
+      .def_prop_ro("_outputs", &Session::outputPorts)
+      .def_prop_ro("_metadata", &Session::metadata)
+      .def_prop_ro("_pinned", &Session::dimsPinned)
       .def("_notices", &Session::notices)
       .def("run", &Session::run, "output_names"_a.none(), "input_feed"_a,
            "run_options"_a = nb::none(),

@@ -13,7 +13,9 @@ def main() -> int:
     extension = Path(__file__).with_name("rlx") / f"_native{EXTENSION_SUFFIXES[0]}"
     # Python's own handler would put off Ctrl-C until the command ends.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # Code for a CPU without F16C calls helpers there, which the JIT seeks among global symbols.
-    ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
+    if any(word.lstrip("-").startswith("fallback") for word in sys.argv[1:]):
+        from rlx._ort import load_onnxruntime
+
+        load_onnxruntime()
     argv = (ctypes.c_char_p * (len(sys.argv) + 1))(*map(os.fsencode, sys.argv))
     return int(ctypes.CDLL(str(extension)).rlx_command(len(sys.argv), argv))

@@ -197,9 +197,13 @@ void rlx_launch(rlx_pool *pool, rlx_kernel kernel, void *const *args,
   ++pool->epoch;
   for (unsigned spins = 1; pool->joined; ++spins) {
     relax();
+    if (spins % 1024 != 0)
+      continue;
+    // A fork may have caught a worker on its way out, and left it behind.
+    if (pool->process != getpid())
+      pool->joined = 0;
     // With more threads than CPUs, the worker needs this one to finish.
-    if (spins % 1024 == 0)
-      sched_yield();
+    sched_yield();
   }
   atomic_store_explicit(&pool->taken, false, memory_order_release);
 }

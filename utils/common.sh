@@ -8,6 +8,8 @@ venv=$build/venv
 
 # These scripts leave the user's cache of compiled models alone.
 export RLX_CACHE_MB=0
+# ONNX Runtime, which tests and benchmarks load, would report to its makers.
+export ORT_DISABLE_TELEMETRY=1
 
 # Installs those of the given Debian packages that are missing.
 install_packages() {
@@ -31,6 +33,7 @@ configure_build() {
     protobuf-compiler nlohmann-json3-dev libgtest-dev libgmock-dev libzstd-dev \
     zlib1g-dev libc6-dev-arm64-cross python3-venv python3-dev
   prepare_venv
+  fetch_ort_header || echo "Building without the ONNX Runtime fallback" >&2
   [[ ! -f $build/build.ninja || ! -d $build/python ]] || return 0
   # The time goes to LLVM and to generated code, so -O1 is enough, and builds
   # much faster. ccache keeps users of a precompiled header only with this
@@ -43,6 +46,13 @@ configure_build() {
     -DCMAKE_CXX_FLAGS='-Xclang -fno-pch-timestamp' \
     -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG' \
     -DCMAKE_{EXE,SHARED,MODULE}_LINKER_FLAGS=-fuse-ld=lld
+}
+
+# Puts ONNX Runtime's header where CMakeLists.txt looks for it.
+fetch_ort_header() {
+  [[ ! -f $build/onnxruntime/onnxruntime_c_api.h ]] || return 0
+  "$venv/bin/python" "$root/utils/fetch_ort_header.py" "$build/onnxruntime" || return
+  [[ ! -f $build/build.ninja ]] || cmake "$build"
 }
 
 # Builds the given targets. Ninja's default of two jobs more than there are CPUs

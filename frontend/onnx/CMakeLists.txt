@@ -22,6 +22,7 @@ rlx_library(rlx_onnx
     Node.cpp
     NodeOrder.cpp
     Norms.cpp
+    PinAdvice.cpp
     Pooling.cpp
     Quantization.cpp
     Random.cpp

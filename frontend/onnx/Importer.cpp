@@ -1,6 +1,7 @@
 #include "frontend/onnx/Importer.h"
 
 #include "frontend/onnx/ModelFile.h"
+#include "frontend/onnx/PinAdvice.h"
 #include "frontend/onnx/Walker.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -97,25 +98,30 @@ private:
 
 class Importer {
 public:
-  explicit Importer(const ModelFile &file);
+  /// The shapes in `pinned` replace those that the file declares.
+  explicit Importer(const ModelFile &file, std::vector<Port> pinned = {});
 
-  Graph takeGraph();
+  Graph takeGraph(Pinner pin);
   OnnxSummary summary() const;
 
 private:
+  std::vector<std::string> problems() const;
   void importMetadata();
   void importInputs(Scope &scope);
   void importOutputs(Scope &scope);
 
+  const ModelFile &file;
   const onnx::ModelProto &model;
+  std::vector<Port> pinned;
   Graph graph;
   ShapeFolder folder{graph};
   Walker walker;
   std::vector<Port> outputs;
 };
 
-Importer::Importer(const ModelFile &file)
-    : model(file.model()), walker(file, graph, folder) {
+Importer::Importer(const ModelFile &file, std::vector<Port> pinned)
+    : file(file), model(file.model()), pinned(std::move(pinned)),
+      walker(file, graph, folder) {
   importMetadata();
   Scope inputs, all;
   importInputs(inputs);
@@ -160,7 +166,11 @@ void Importer::importInputs(Scope &scope) {
       DType dtype = elementType(input->type().tensor_type().elem_type());
       if (!input->type().tensor_type().has_shape())
         unsupported("its rank is not declared");
-      value = graph.input(input->name(), {dtype, sizes.shapeOf(*input)});
+      auto known = std::ranges::find(pinned, input->name(), &Port::name);
+      value = graph.input(input->name(),
+                          known != pinned.end()
+                              ? known->type
+                              : TensorType{dtype, sizes.shapeOf(*input)});
     });
     scope.define(input->name(), {value});
   }
@@ -198,18 +208,33 @@ void Importer::importOutputs(Scope &scope) {
   }
 }
 
-Graph Importer::takeGraph() {
-  const auto &problems = walker.problems;
-  if (!problems.empty())
-    unsupported("the model has {0} unsupported part{1}:\n  {2}",
-                problems.size(), problems.size() == 1 ? "" : "s",
-                llvm::join(problems, "\n  "));
-  return std::move(graph);
+std::vector<std::string> Importer::problems() const {
+  std::vector<std::string> lines = walker.problems.getArrayRef().vec();
+  std::vector<Port> inputs = graph.inputs();
+  for (std::string &line : lines)
+    line += pinAdvice(line, model.graph(), inputs);
+  return lines;
+}
+
+Graph Importer::takeGraph(Pinner pin) {
+  if (walker.problems.empty()) {
+    if (pin)
+      pin(graph);
+    return std::move(graph);
+  }
+  if (pin) {
+    std::vector<Port> before = graph.inputs();
+    std::vector<Port> after = pinPorts(before, pin, graph.metadata());
+    if (!std::ranges::equal(before, after, {}, &Port::type, &Port::type))
+      return Importer(file, after).takeGraph({});
+  }
+  std::vector<std::string> lines = problems();
+  unsupported("the model has {0} unsupported part{1}:\n  {2}", lines.size(),
+              lines.size() == 1 ? "" : "s", llvm::join(lines, "\n  "));
 }
 
 OnnxSummary Importer::summary() const {
-  OnnxSummary result{
-      graph.inputs(), outputs, {}, walker.problems.getArrayRef().vec()};
+  OnnxSummary result{graph.inputs(), outputs, {}, problems()};
   for (const onnx::NodeProto &node : model.graph().node())
     ++result.opCounts[qualifiedOp(node)];
   return result;
@@ -217,13 +242,28 @@ OnnxSummary Importer::summary() const {
 
 } // namespace
 
-Graph rlx::importOnnx(std::string_view bytes, const std::string &name,
-                      const std::filesystem::path &externalDataFolder) {
-  return Importer(ModelFile(bytes, name, externalDataFolder)).takeGraph();
+std::vector<Port>
+rlx::pinPorts(std::vector<Port> inputs, Pinner pin,
+              const std::map<std::string, std::string> &metadata) {
+  Graph signature;
+  for (const Port &port : inputs)
+    signature.input(port.name, port.type);
+  for (const auto &[key, value] : metadata)
+    signature.setMetadata(key, value);
+  pin(signature);
+  for (auto [port, pinned] : llvm::zip(inputs, signature.inputs()))
+    port.type = pinned.type;
+  return inputs;
 }
 
-Graph rlx::importOnnxFile(const std::filesystem::path &path) {
-  return Importer(ModelFile(path)).takeGraph();
+Graph rlx::importOnnx(std::string_view bytes, const std::string &name,
+                      const std::filesystem::path &externalDataFolder,
+                      Pinner pin) {
+  return Importer(ModelFile(bytes, name, externalDataFolder)).takeGraph(pin);
+}
+
+Graph rlx::importOnnxFile(const std::filesystem::path &path, Pinner pin) {
+  return Importer(ModelFile(path)).takeGraph(pin);
 }
 
 OnnxSummary rlx::summarizeOnnx(std::string_view bytes,

@@ -6,14 +6,24 @@
 #include "rlx/Graph.h"
 
 #include <filesystem>
+#include <functional>
 
 namespace rlx {
+
+/// Pins some of a graph's symbols. If a model cannot be imported as it is, this
+/// is given a graph of its inputs and metadata, and the import is tried again.
+using Pinner = const std::function<void(Graph &)> &;
+
+std::vector<Port>
+pinPorts(std::vector<Port> inputs, Pinner pin,
+         const std::map<std::string, std::string> &metadata = {});
 
 /// The graph keeps no pointer into `bytes`. `name` stands for them in messages.
 /// With an empty folder, a model that has external data is refused.
 Graph importOnnx(std::string_view bytes, const std::string &name,
-                 const std::filesystem::path &externalDataFolder);
-Graph importOnnxFile(const std::filesystem::path &path);
+                 const std::filesystem::path &externalDataFolder,
+                 Pinner pin = {});
+Graph importOnnxFile(const std::filesystem::path &path, Pinner pin = {});
 
 struct OnnxSummary {
   std::vector<Port> inputs, outputs;

@@ -38,7 +38,7 @@ Value unpack(Node &node, size_t index, DType dtype, int64_t rows,
     return reshape(input, {rows, columns});
   Tensor packed = node.folder.constant(input);
   if (!packed)
-    unsupported("the packed input {0} is known only at run time", index);
+    node.needsConstant(index);
 
   Tensor matrix = Tensor::uninitialized(dtype, {rows, columns});
   const auto *from = static_cast<const uint8_t *>(packed.data());

@@ -37,10 +37,9 @@ std::vector<Value> Node::inputs() {
   return values;
 }
 
-[[noreturn]] static void needsConstant(const onnx::NodeProto &node,
-                                       size_t index) {
+void Node::needsConstant(size_t index) const {
   unsupported("the value of input {0} ('{1}') is known only at run time", index,
-              node.input(static_cast<int>(index)));
+              proto.input(static_cast<int>(index)));
 }
 
 Shape Node::dims(size_t index) {
@@ -70,7 +69,7 @@ Dim Node::dim(size_t index) {
 Ints Node::ints(size_t index) {
   Shape values = dims(index);
   if (!isStatic(values))
-    needsConstant(proto, index);
+    needsConstant(index);
   return staticSizes(values);
 }
 
@@ -78,7 +77,7 @@ Scalar Node::scalar(size_t index) {
   checkSingle(input(index), index);
   if (Tensor tensor = folder.constant(input(index)))
     return tensor.get(0);
-  needsConstant(proto, index);
+  needsConstant(index);
 }
 
 std::optional<Scalar> Node::literal(size_t index) {

@@ -25,6 +25,8 @@ public:
        const ModelFile &file, Graph &graph, ShapeFolder &folder);
 
   std::string name() const;
+  /// Refuses the node, as only a run gives this input its value.
+  [[noreturn]] void needsConstant(size_t index) const;
 
   bool has(size_t index) const;
   Value input(size_t index);

@@ -69,7 +69,8 @@ Value rankInColumns(Node &node, Value x) {
 /// of two.
 Value rankRows(Node &node, Value x) {
   if (!x.dim(1).isConstant())
-    unsupported("the size of a slice, {0}, must be a constant", x.dim(1).str());
+    unsupported("the size {0} must be a constant, as it is a slice's",
+                x.dim(1).str());
   if (x.dim(1) == 0)
     return node.graph.full({DType::I64, {x.dim(0)}}, 0);
   Value ranks = rankInColumns(node, x);

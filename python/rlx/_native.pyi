@@ -68,8 +68,26 @@ class Graph:
 
 class Session:
     def __init__(
-        self, graph: Graph, level: int, threads: int, winograd: bool, bf16: bool, cache: bool
-    ) -> None: ...
+        self,
+        model: str | os.PathLike[str] | bytes | Graph,
+        dims: Mapping[str, int],
+        level: int,
+        threads: int,
+        winograd: bool,
+        bf16: bool,
+        cache: bool,
+        ort: bool,
+    ) -> None:
+        """Pins those of `dims` that the model has."""
+
+    @property
+    def _inputs(self) -> list[Port]: ...
+    @property
+    def _outputs(self) -> list[Port]: ...
+    @property
+    def _metadata(self) -> dict[str, str]: ...
+    @property
+    def _pinned(self) -> set[str]: ...
     def _notices(self) -> list[str]: ...
     def run(
         self,

@@ -1,16 +1,19 @@
 """InferenceSession. Its `run` is inherited from C++."""
 
+import copy
 import os
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from rlx._binding import IOBinding
 from rlx._errors import InvalidError
 from rlx._native import Graph, Port, Session
 from rlx._options import GraphOptimizationLevel, RunOptions, SessionOptions
+from rlx._origin import Origin
+from rlx._ort import load_onnxruntime
 from rlx._providers import CPU, ProviderOptions, Providers, check_providers
 from rlx._values import TYPE_NAMES, Array, OrtValue
 
@@ -36,18 +39,12 @@ class ModelMetadata:
     custom_metadata_map: dict[str, str]
 
 
-def _apply_options(graph: Graph, options: SessionOptions) -> Graph:
+def _check_options(options: SessionOptions) -> None:
     if options.intra_op_num_threads < 0:
         raise InvalidError(f"intra_op_num_threads is negative: {options.intra_op_num_threads}")
     for field in ("enable_profiling", "optimized_model_filepath"):
         if getattr(options, field):
             warnings.warn(f"rlx ignores SessionOptions.{field}, and writes no file", stacklevel=3)
-    # One SessionOptions often serves several models, so an unknown name is no error.
-    symbols = {symbol for port in graph.inputs for symbol in port.symbols}
-    for name in sorted(options._dims.keys() - symbols):
-        warnings.warn(f"the model has no dimension {name!r} to pin", stacklevel=3)
-    dims = {name: value for name, value in options._dims.items() if name in symbols}
-    return graph.pin(dims) if dims else graph
 
 
 def _choice(options: SessionOptions, key: str, default: str, other: str) -> str:
@@ -73,20 +70,46 @@ class InferenceSession(Session):
         self._options = options = sess_options or SessionOptions()
         if not isinstance(options, SessionOptions):
             raise TypeError(f"sess_options should be rlx.SessionOptions, found {type(options)}")
-        graph = path_or_bytes if isinstance(path_or_bytes, Graph) else Graph.load(path_or_bytes)
-        graph = _apply_options(graph, options)
-        self._inputs, self._outputs, self._metadata = graph.inputs, graph.outputs, graph.metadata
+        _check_options(options)
+        self._origin = Origin(path_or_bytes)
+        # The caller may go on to change its options, for another session.
+        self._first_options = copy.deepcopy(options)
+        ort = _choice(options, "rlx.fallback", "none", "ort") == "ort"
+        if ort:
+            load_onnxruntime()
         plain = options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL
         super().__init__(
-            graph,
+            path_or_bytes,
+            dims=options._dims,
             level=0 if plain else 2,
             threads=options.intra_op_num_threads,
             winograd=_choice(options, "rlx.winograd", "1", "0") == "1",
             bf16=_choice(options, "rlx.precision", "f32", "bf16") == "bf16",
             cache=_choice(options, "rlx.cache", "1", "0") == "1",
+            ort=ort,
         )
+        # One SessionOptions often serves several models, so an unknown name is no error.
+        for name in sorted(options._dims.keys() - self._pinned):
+            warnings.warn(f"the model has no dimension {name!r} to pin", stacklevel=2)
         for notice in self._notices():
             warnings.warn(notice, stacklevel=2)
+
+    # Pickles are stored, so their state is plain data that each later release must read.
+    def __getstate__(self) -> dict[str, Any]:
+        own = ("_options", "_first_options", "_origin")
+        options = self._first_options
+        return {
+            "model": self._origin.export(as_onnx=options._entries.get("rlx.fallback") == "ort"),
+            "options": asdict(options),
+            "attributes": {key: value for key, value in vars(self).items() if key not in own},
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        options = SessionOptions()
+        for key, value in state["options"].items():
+            setattr(options, key, value)
+        InferenceSession.__init__(self, state["model"], options)
+        vars(self).update(state["attributes"])
 
     def _describe(self, ports: Iterable[Port]) -> list[NodeArg]:
         # These are the importer's symbols for the sizes that the file leaves unnamed.

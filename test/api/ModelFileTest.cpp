@@ -21,6 +21,17 @@ TEST_F(ModelFile, TellsTheFormByExtensionOrContent) {
   EXPECT_EQ(loadGraphFromBytes(read(digits)).outputs()[0].name, "logits");
 }
 
+TEST_F(ModelFile, CompilesInOneStep) {
+  CompileOptions options{.dims = {{"batch", 3}}, .fallback = Fallback::Ort};
+  for (const Executable &model :
+       {compileModel(digits, options),
+        compileModelFromBytes(read(digits), options)}) {
+    EXPECT_EQ(model.outputs()[0].type.str(), "f32[3, 10]");
+    EXPECT_TRUE(model.notices().empty());
+  }
+  EXPECT_THROW(compileModel(digits, {.dims = {{"unheard", 1}}}), Error);
+}
+
 TEST_F(ModelFile, ReadsTextAsWindowsSavesIt) {
   std::string text = negation().str(), utf8 = "\xef\xbb\xbf",
               utf16 = "\xff\xfe";

@@ -73,4 +73,5 @@ def test_an_unknown_component_is_named(prefix, tmp_path):
 def test_notices(prefix):
     notices = prefix / "share/doc/rlx/notices"
     assert "Niels Lohmann" in (notices / "nlohmann-json3-dev.copyright").read_text()
+    assert "Microsoft" in (notices / "onnxruntime.copyright").read_text()
     assert "TERMS AND CONDITIONS" in (notices / "Apache-2.0").read_text()

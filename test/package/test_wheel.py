@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 from installing import BUILD, DIGITS, ROOT, exports, loaded_by, output
 
@@ -73,6 +74,15 @@ def test_generated_code_finds_the_helpers_for_f16(site, tmp_path):
     assert "f16[2] = [0.5, 1.5]" in output(*command("run", *arguments), cwd=site)
 
 
+def test_the_command_finds_onnx_runtime(site, tmp_path):
+    text = """<ir_version: 8, opset_import: ["ai.onnx.ml": 3]>
+    m (float[1] x) => (float[1] y) { y = ai.onnx.ml.Binarizer(x) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "m.onnx")
+    assert "f32[1] = [1]" in output(
+        *command("run", tmp_path / "m.onnx", "--fallback=ort"), cwd=site
+    )
+
+
 def test_the_command_fails_with_its_status(site):
     result = subprocess.run(command("run", "no.onnx"), cwd=site, capture_output=True, text=True)
     assert result.returncode == 1
@@ -86,6 +96,7 @@ def test_the_command_fails_with_its_status(site):
         ("libonnx-dev.copyright", "ONNX"),
         ("libprotobuf-dev.copyright", "Google"),
         ("libzstd-dev.copyright", "Zstd"),
+        ("onnxruntime.copyright", "Microsoft"),
         ("nanobind.copyright", "Redistributions in binary form"),
         ("robin-map.copyright", "Permission is hereby granted"),
         ("Apache-2.0", "TERMS AND CONDITIONS"),

@@ -221,7 +221,7 @@ def test_the_gil_is_released(session, action):
         gate.release()
         for _ in range(100 if action == "compile" else 1_000_000):
             if action == "compile":
-                rlx._native.Session(graph, 2, 1, True, False, False)
+                rlx._native.Session(graph, {}, 2, 1, True, False, False, False)
             else:
                 session.run(None, FEED)
             if ran:

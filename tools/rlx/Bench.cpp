@@ -49,6 +49,7 @@ public:
     withRunnable(model, pins, flags, [&](const auto &runnable) {
       compileTime = millisecondsSince(start);
       std::vector<Tensor> feed = inputs.load(runnable.inputs());
+      Progress progress("measuring");
       std::vector<Tensor> outputs = runnable.run(feed);
       auto call = [&] { runnable.run(feed, outputs); };
       timeCalls(seconds * warmUpShare, call);

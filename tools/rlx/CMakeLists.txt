@@ -10,5 +10,6 @@ add_executable(rlx
   Main.cpp
   Options.cpp
   Profile.cpp
+  Progress.cpp
   Run.cpp)
 target_link_libraries(rlx PRIVATE rlx_api rlx_internal ${CMAKE_DL_LIBS})

@@ -14,8 +14,11 @@ public:
                 "aarch64-linux-gnu\n") {}
 
   void execute() override {
-    printNotices(compileLibrary(pins.apply(model.load()), flags.options(),
-                                {output.getValue(), name, target, linker}));
+    Graph graph = model.load(pins);
+    printNotices(withProgress("compiling", [&] {
+      return compileLibrary(graph, flags.options(),
+                            {output.getValue(), name, target, linker});
+    }));
   }
 
 private:

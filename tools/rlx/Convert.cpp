@@ -12,14 +12,18 @@ public:
                 "  rlx convert model.onnx -O2 --dim batch=1 -o model.rlx\n") {}
 
   void execute() override {
-    Graph graph = pins.apply(model.load());
-    if (optimization.anyGiven())
-      optimize(graph, optimization.options());
-    SaveOptions options{.withWeights = !noWeights};
-    if (output == "-")
-      llvm::outs() << saveGraphToText(graph, options);
-    else
-      saveGraph(graph, output.getValue(), options);
+    Graph graph = model.load(pins);
+    std::string text;
+    withProgress("converting", [&] {
+      if (optimization.anyGiven())
+        optimize(graph, optimization.options());
+      SaveOptions options{.withWeights = !noWeights};
+      if (output == "-")
+        text = saveGraphToText(graph, options);
+      else
+        saveGraph(graph, output.getValue(), options);
+    });
+    llvm::outs() << text;
   }
 
 private:

@@ -21,8 +21,11 @@ public:
                 "  rlx hash model.onnx model.rlx\n") {}
 
   void execute() override {
-    for (const std::string &path : paths)
-      llvm::outs() << lineFor(hashGraph(flags.load(path)), path);
+    for (const std::string &path : paths) {
+      Graph graph = flags.load(path);
+      llvm::outs() << lineFor(
+          withProgress("hashing", [&] { return hashGraph(graph); }), path);
+    }
   }
 
 private:

@@ -1,6 +1,7 @@
 #include "tools/rlx/LoadedLibrary.h"
 
 #include "api/Files.h"
+#include "frontend/onnx/Importer.h"
 #include "ir/Fail.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -90,10 +91,8 @@ LoadedLibrary::LoadedLibrary(const std::string &path, const PinFlags &pins,
     invalid("{0}: the library is compiled already, so options for the "
             "compiler belong with `rlx compile`",
             path);
-  Graph signature;
-  for (const Port &port : portsOf({model->inputs, model->input_count}))
-    signature.input(port.name, port.type);
-  inputPorts = pins.apply(std::move(signature)).inputs();
+  inputPorts =
+      pinPorts(portsOf({model->inputs, model->input_count}), std::cref(pins));
 
   rlx_options options{sizeof(options), flags.options().threads};
   rlx_session *created = nullptr;

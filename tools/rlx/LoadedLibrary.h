@@ -38,9 +38,7 @@ void withRunnable(const ModelArgument &model, const PinFlags &pins,
                   const RunFlags &flags, auto use) {
   if (LoadedLibrary::isLibrary(model.name()))
     return use(LoadedLibrary(model.name(), pins, flags));
-  // The graph and its weights are gone before the first run.
-  Executable executable = flags.compile(pins.apply(model.load()));
-  use(executable);
+  use(model.compile(pins, flags.options()));
 }
 
 } // namespace rlx::cli

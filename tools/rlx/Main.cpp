@@ -54,6 +54,19 @@ void flushOutput() {
     invalid("cannot write to standard output: {0}", error.message());
 }
 
+/// The parser exits by itself after --help or --version, and LLVM's stream
+/// treats an error that is left at exit as a crash.
+void flushAtExit() {
+  llvm::outs().flush();
+  std::error_code error = llvm::outs().error();
+  llvm::outs().clear_error();
+  if (!error || error == std::errc::broken_pipe)
+    return;
+  llvm::errs() << "rlx: error: cannot write to standard output: "
+               << error.message() << "\n";
+  std::_Exit(1);
+}
+
 } // namespace
 } // namespace rlx::cli
 
@@ -61,6 +74,10 @@ int main(int argc, char **argv) {
   // A closed pipe or a limit on file size then fails the write that meets it.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // Streams that are made first are destroyed after the handler has run.
+  llvm::errs().flush();
+  llvm::outs().flush();
+  std::atexit(rlx::cli::flushAtExit);
   try {
     bool succeeded = rlx::cli::dispatch(argc, argv);
     rlx::cli::flushOutput();

@@ -1,5 +1,6 @@
 #include "tools/rlx/Options.h"
 
+#include "api/ModelSource.h"
 #include "ir/Fail.h"
 
 #include "llvm/ADT/APInt.h"
@@ -18,6 +19,19 @@ std::unique_ptr<llvm::MemoryBuffer> readStdin() {
   if (!buffer)
     invalid("cannot read standard input: {0}", buffer.getError().message());
   return std::move(*buffer);
+}
+
+/// Calls `use` with the model at `path`, which is - for standard input.
+auto withSource(const char *step, const std::string &path,
+                const LoadOptions &options, auto use) {
+  std::unique_ptr<llvm::MemoryBuffer> piped;
+  ModelSource source{path, {}, options};
+  if (path == "-") {
+    piped = readStdin();
+    source = {stdinName, piped->getBuffer(), options};
+  }
+  Progress progress(step);
+  return use(source);
 }
 
 std::optional<int64_t> parseSize(StringRef text) {
@@ -74,20 +88,37 @@ LoadOptions LoadFlags::options() const {
 }
 
 Graph LoadFlags::load(const std::string &path) const {
-  return path == "-" ? loadGraphFromBytes(readStdin()->getBuffer(), stdinName,
-                                          options())
-                     : loadGraph(path, options());
+  return withSource("reading", path, options(),
+                    [](auto &source) { return loadPinned(source, {}); });
 }
 
 ModelSummary LoadFlags::summarize(const std::string &path) const {
-  return path == "-" ? summarizeModelFromBytes(readStdin()->getBuffer(),
-                                               stdinName, options())
-                     : summarizeModel(path, options());
+  return withSource("reading", path, options(), [](auto &source) {
+    return source.bytes ? summarizeModelFromBytes(*source.bytes, source.name,
+                                                  source.options)
+                        : summarizeModel(source.name, source.options);
+  });
 }
 
 ModelArgument::ModelArgument(Command &command)
     : path(cl::Positional, cl::Required, cl::desc("MODEL"), cl::sub(command)),
       flags(command) {}
+
+Graph ModelArgument::load(const PinFlags &pins) const {
+  return withSource("reading", path, flags.options(), [&](auto &source) {
+    return loadPinned(source, std::cref(pins));
+  });
+}
+
+Executable ModelArgument::compile(const PinFlags &pins,
+                                  const CompileOptions &options) const {
+  Executable executable =
+      withSource("compiling", path, flags.options(), [&](auto &source) {
+        return compilePinned(source, std::cref(pins), options);
+      });
+  printNotices(executable.notices());
+  return executable;
+}
 
 PinFlags::PinFlags(Command &command)
     : dims("dim", cl::value_desc("NAME=N"),
@@ -95,10 +126,9 @@ PinFlags::PinFlags(Command &command)
       shapes("shape", cl::value_desc("INPUT=1x3x224x224"),
              cl::desc("Pin the dimensions of an input"), cl::sub(command)) {}
 
-Graph PinFlags::apply(Graph graph) const {
+void PinFlags::operator()(Graph &graph) const {
   pinDims(graph, parseAssignments(dims, parseSize));
   pinShapes(graph, parseAssignments(shapes, parseShape));
-  return graph;
 }
 
 Switch::Switch(Command &command, StringRef onName, StringRef onHelp,
@@ -171,6 +201,12 @@ RunFlags::RunFlags(Command &command, bool cachesByDefault)
       threads("threads", cl::value_desc("N"),
               cl::desc("Threads to run on (default: one for each CPU)"),
               cl::sub(command)),
+      fallback(
+          "fallback", cl::desc("What runs a model that rlx cannot compile"),
+          cl::init(Fallback::None),
+          cl::values(clEnumValN(Fallback::None, "none", "Nothing (default)"),
+                     clEnumValN(Fallback::Ort, "ort", "ONNX Runtime")),
+          cl::sub(command)),
       cache(command, "cache",
             cachesByDefault ? "Use the disk cache (default)"
                             : "Use the disk cache",
@@ -180,14 +216,9 @@ RunFlags::RunFlags(Command &command, bool cachesByDefault)
 CompileOptions RunFlags::options() const {
   CompileOptions options = CompileFlags::options();
   options.threads = threads;
+  options.fallback = fallback;
   options.cache = cache.value().value_or(cachesByDefault);
   return options;
-}
-
-Executable RunFlags::compile(const Graph &graph) const {
-  Executable executable = rlx::compile(graph, options());
-  printNotices(executable.notices());
-  return executable;
 }
 
 void printNotices(const std::vector<std::string> &notices) {

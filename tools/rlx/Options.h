@@ -5,6 +5,7 @@
 
 #include "rlx/rlx.h"
 #include "tools/rlx/Command.h"
+#include "tools/rlx/Progress.h"
 
 namespace rlx::cli {
 
@@ -15,12 +16,21 @@ public:
   /// `path` is - for standard input.
   Graph load(const std::string &path) const;
   ModelSummary summarize(const std::string &path) const;
-
-private:
   LoadOptions options() const;
 
+private:
   cl::opt<std::string> weights;
   cl::list<uint64_t> outputs;
+};
+
+/// --dim and --shape.
+class PinFlags {
+public:
+  explicit PinFlags(Command &command);
+  void operator()(Graph &graph) const;
+
+private:
+  cl::list<std::string> dims, shapes;
 };
 
 /// MODEL: a path, or - for standard input.
@@ -28,22 +38,14 @@ class ModelArgument {
 public:
   explicit ModelArgument(Command &command);
   const std::string &name() const { return path; }
-  Graph load() const { return flags.load(path); }
+  Graph load(const PinFlags &pins) const;
+  /// Prints the notices.
+  Executable compile(const PinFlags &pins, const CompileOptions &options) const;
   ModelSummary summarize() const { return flags.summarize(path); }
 
 private:
   cl::opt<std::string> path;
   LoadFlags flags;
-};
-
-/// --dim and --shape.
-class PinFlags {
-public:
-  explicit PinFlags(Command &command);
-  Graph apply(Graph graph) const;
-
-private:
-  cl::list<std::string> dims, shapes;
 };
 
 /// --NAME and --no-NAME, of which the last one given wins.
@@ -84,16 +86,15 @@ private:
   cl::opt<Precision> precision;
 };
 
-/// Those, --threads and the cache's switch.
+/// Those, --threads, --fallback and the cache's switch.
 class RunFlags : public CompileFlags {
 public:
   RunFlags(Command &command, bool cachesByDefault);
   CompileOptions options() const;
-  /// Prints the notices.
-  Executable compile(const Graph &graph) const;
 
 private:
   cl::opt<unsigned> threads;
+  cl::opt<Fallback> fallback;
   Switch cache;
   bool cachesByDefault;
 };

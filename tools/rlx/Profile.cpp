@@ -68,9 +68,10 @@ public:
             "  rlx profile model.onnx --dim length=128 --trace trace.json\n") {}
 
   void execute() override {
-    Executable executable = flags.compile(pins.apply(model.load()));
-    std::vector<KernelProfile> kernels =
-        executable.profile(inputs.load(executable.inputs()), runs);
+    Executable executable = model.compile(pins, flags.options());
+    std::vector<Tensor> feed = inputs.load(executable.inputs());
+    std::vector<KernelProfile> kernels = withProgress(
+        "measuring", [&] { return executable.profile(feed, runs); });
     if (!trace.empty())
       writeTrace(trace, kernels);
     double peak = measurePeak(flags.options());

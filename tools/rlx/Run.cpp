@@ -58,19 +58,26 @@ public:
       : Command("run", "Run a model or a library once",
                 "  rlx run model.onnx image.npy\n"
                 "  rlx run bert.onnx input_ids=ids.npy "
-                "attention_mask=mask.npy -o results\n") {}
+                "attention_mask=mask.npy -o results\n"
+                "  rlx run unusual.onnx input.npy --fallback ort\n") {}
 
   void execute() override {
     if (evaluator) {
-      Graph graph = pins.apply(model.load());
-      // The reference is the model as written, unless a level is asked for.
-      if (flags.optimization.anyGiven())
-        optimize(graph, flags.optimization.options());
-      report(graph.outputs(), evaluate(graph, inputs.load(graph.inputs())));
+      Graph graph = model.load(pins);
+      std::vector<Tensor> feed = inputs.load(graph.inputs());
+      std::vector<Tensor> results = withProgress("evaluating", [&] {
+        // The reference is the model as written, unless a level is asked for.
+        if (flags.optimization.anyGiven())
+          optimize(graph, flags.optimization.options());
+        return evaluate(graph, feed);
+      });
+      report(graph.outputs(), results);
       return;
     }
     withRunnable(model, pins, flags, [&](const auto &runnable) {
-      report(runnable.outputs(), runnable.run(inputs.load(runnable.inputs())));
+      std::vector<Tensor> feed = inputs.load(runnable.inputs());
+      report(runnable.outputs(),
+             withProgress("running", [&] { return runnable.run(feed); }));
     });
   }
 

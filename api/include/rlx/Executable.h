@@ -3,10 +3,19 @@
 
 #include "rlx/Graph.h"
 
+#include <filesystem>
+
 namespace rlx {
+
+namespace detail {
+class Engine;
+} // namespace detail
 
 /// The type that the operands of f32 matmuls and convs are rounded to.
 enum class Precision : uint8_t { F32, BF16 };
+
+/// What runs an ONNX model that is valid, but that rlx cannot compile.
+enum class Fallback : uint8_t { None, Ort };
 
 struct CompileOptions {
   /// 0 has neither dead code elimination nor folding, 1 has the first, and 2
@@ -29,6 +38,9 @@ struct CompileOptions {
   Precision precision = Precision::F32;
   /// Whether to look for the code in the disk cache, and to keep it there.
   bool cache = true;
+  /// Only `compileModel` and `compileModelFromBytes` have the ONNX to fall back
+  /// with. A notice of the Executable then names the nodes that caused it.
+  Fallback fallback = Fallback::None;
 };
 
 /// Where the time of a run goes.
@@ -72,13 +84,20 @@ public:
                                      unsigned runs) const;
 
 private:
-  friend Executable compile(const Graph &, const CompileOptions &);
-  class Impl;
-  explicit Executable(std::shared_ptr<Impl> impl) : impl(std::move(impl)) {}
-  std::shared_ptr<Impl> impl;
+  friend class detail::Engine;
+  explicit Executable(std::shared_ptr<detail::Engine> engine)
+      : engine(std::move(engine)) {}
+  std::shared_ptr<detail::Engine> engine;
 };
 
 Executable compile(const Graph &graph, const CompileOptions &options = {});
+
+/// Loads a model as `loadGraph` does, with `options.dims` pinned from the
+/// start, and compiles it.
+Executable compileModel(const std::filesystem::path &path,
+                        const CompileOptions &options = {});
+Executable compileModelFromBytes(std::string_view bytes,
+                                 const CompileOptions &options = {});
 
 } // namespace rlx
 

@@ -1,0 +1,59 @@
+#include "api/Engine.h"
+
+#include "ir/Fail.h"
+#include "rlx/runtime.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace rlx {
+
+unsigned detail::Engine::threadCount(unsigned option) {
+  constexpr unsigned maxThreads = 1024;
+  if (option > maxThreads)
+    invalid("{0} threads are above the limit of {1}", option, maxThreads);
+  return option ? option : rlx_available_cpus();
+}
+
+void detail::Engine::checkOutputCount(Tensors results) const {
+  if (results.size() != outputs.size())
+    invalid("the model has {0} output(s), but {1} were given", outputs.size(),
+            results.size());
+}
+
+void detail::Engine::checkOutput(const Port &port, const Tensor &tensor,
+                                 std::span<const int64_t> shape) {
+  if (!tensor || tensor.dtype() != port.type.dtype ||
+      !llvm::equal(tensor.shape(), shape))
+    invalid("output \"{0}\" needs a tensor of {1}, but has {2}", port.name,
+            TensorType{port.type.dtype, {shape.begin(), shape.end()}}.str(),
+            tensor ? tensor.type().str() : "none");
+}
+
+const std::vector<Port> &Executable::inputs() const { return engine->inputs; }
+
+const std::vector<Port> &Executable::outputs() const { return engine->outputs; }
+
+const std::vector<std::string> &Executable::notices() const {
+  return engine->notices;
+}
+
+std::vector<Tensor> Executable::run(std::span<const Tensor> inputs) const {
+  return engine->run(inputs);
+}
+
+void Executable::run(std::span<const Tensor> inputs,
+                     std::span<const Tensor> outputs) const {
+  engine->run(inputs, outputs);
+}
+
+std::vector<std::vector<int64_t>>
+Executable::outputShapes(std::span<const Tensor> inputs) const {
+  return engine->outputShapes(inputs);
+}
+
+std::vector<KernelProfile> Executable::profile(std::span<const Tensor> inputs,
+                                               unsigned runs) const {
+  return engine->profile(inputs, runs);
+}
+
+} // namespace rlx

@@ -1,0 +1,37 @@
+#ifndef RLX_API_ENGINE_H
+#define RLX_API_ENGINE_H
+
+#include "rlx/Executable.h"
+
+namespace rlx::detail {
+
+/// What stands behind an Executable, whose methods these are: generated code,
+/// or ONNX Runtime.
+class Engine {
+public:
+  using Tensors = std::span<const Tensor>;
+
+  virtual ~Engine() = default;
+  static Executable wrap(std::shared_ptr<Engine> engine) {
+    return Executable(std::move(engine));
+  }
+
+  virtual std::vector<Tensor> run(Tensors given) = 0;
+  virtual void run(Tensors given, Tensors results) = 0;
+  virtual std::vector<std::vector<int64_t>> outputShapes(Tensors given) = 0;
+  virtual std::vector<KernelProfile> profile(Tensors given, unsigned runs) = 0;
+
+  std::vector<Port> inputs, outputs;
+  std::vector<std::string> notices;
+
+  /// The number of threads that the option stands for.
+  static unsigned threadCount(unsigned option);
+  /// These throw unless the caller's tensors can take the results.
+  void checkOutputCount(Tensors results) const;
+  static void checkOutput(const Port &port, const Tensor &tensor,
+                          std::span<const int64_t> shape);
+};
+
+} // namespace rlx::detail
+
+#endif // RLX_API_ENGINE_H

@@ -1,0 +1,15 @@
+#ifndef RLX_API_ORT_H
+#define RLX_API_ORT_H
+
+#include "api/Engine.h"
+#include "api/ModelSource.h"
+
+namespace rlx {
+
+/// Loads ONNX Runtime's shared library, and gives it an ONNX model.
+std::shared_ptr<detail::Engine> openInOrt(const ModelSource &source, Pinner pin,
+                                          const CompileOptions &options);
+
+} // namespace rlx
+
+#endif // RLX_API_ORT_H

@@ -5,7 +5,7 @@ Usage: score_on_ray.py [ROWS] [WORKERS]
 The driver pickles one session. Workers on its machine find the code in the disk cache; on another
 machine, the first to arrive compiles it for the rest.
 
-Usage statistics are off, but Ray 2.60 still asks the clouds' metadata addresses where it runs.
+Usage statistics are off, but Ray 2.61 still asks the clouds' metadata addresses where it runs.
 """
 
 import os

@@ -16,11 +16,28 @@ using enum Function;
 /// Keeps the pass linear.
 constexpr int maxOps = 24;
 
+/// Up to this factor, a byte's product and its zero point's cancel to within a
+/// small part of a step.
+constexpr double maxFactor = 4096;
+
 /// `number`, times `tensor` if that is set.
 struct Factor {
   double number = 1;
   mlir::Value tensor;
+  /// No element of `tensor` is larger.
+  double tensorBound = 1;
+
+  Factor times(double more) const {
+    return {number * more, tensor, tensorBound};
+  }
 };
+
+bool allElements(mlir::Value constant, llvm::function_ref<bool(double)> holds) {
+  Tensor values = evaluateConstant(constant);
+  return llvm::all_of(llvm::seq(values.size()), [&](int64_t i) {
+    return holds(values.get(i).as<double>());
+  });
+}
 
 std::optional<double> literalOf(ElementwiseOp op) {
   std::optional<Scalar> literal = op.getLiteral();
@@ -31,12 +48,18 @@ std::optional<double> literalOf(ElementwiseOp op) {
   return literal->to(dtypeOf(op->getOperand(0))).as<double>();
 }
 
-/// Whether `value` is the exact f32 sums of a depthwise conv of bytes.
+/// Whether `value` is the f32 sums of a depthwise conv of integers, which a
+/// cast to i32 leaves as they are.
 bool isDepthwiseSum(mlir::Value value) {
   auto conv = value.getDefiningOp<ConvOp>();
-  return conv && conv.getGroups() > 1 && dtypeOf(conv) == DType::F32 &&
-         QuantizedActivations::of(conv.getInput()) &&
-         constantSource(conv.getWeights());
+  if (!conv || conv.getGroups() == 1 || dtypeOf(conv) != DType::F32 ||
+      !constantSource(conv.getWeights()))
+    return false;
+  auto bytes = QuantizedActivations::of(conv.getInput());
+  return bytes && !bytes->scale.value && bytes->scale.known == 1 &&
+         allElements(conv.getWeights(), [](double weight) {
+           return weight == std::floor(weight) && std::abs(weight) <= 255;
+         });
 }
 
 /// A sum of integer tensors with constant factors.
@@ -53,15 +76,12 @@ public:
     if (auto bytes = QuantizedActivations::of(value);
         bytes && !bytes->zero.value && !bytes->scale.value) {
       bytes->makeUnsigned(b);
-      Factor scaled{factor.number * bytes->scale.known, factor.tensor};
-      terms.emplace_back(bytes->emit(b), scaled);
+      Factor scaled = factor.times(bytes->scale.known);
       addNumber(-bytes->zero.known, scaled);
-      return true;
+      return addTerm(bytes->emit(b), scaled);
     }
-    if (isDepthwiseSum(value)) {
-      terms.emplace_back(value, factor);
-      return true;
-    }
+    if (isDepthwiseSum(value))
+      return addTerm(value, factor);
     auto op = value.getDefiningOp<ElementwiseOp>();
     return op && --budget > 0 && addResultOf(op, factor);
   }
@@ -97,6 +117,25 @@ public:
   }
 
 private:
+  bool addTerm(mlir::Value integers, const Factor &factor) {
+    terms.emplace_back(integers, factor);
+    return std::abs(factor.number) * factor.tensorBound <= maxFactor;
+  }
+
+  /// Returns false unless `tensor` is a finite constant.
+  bool multiply(Factor &factor, mlir::Value tensor) {
+    double bound = 0;
+    if (!constantSource(tensor) || !allElements(tensor, [&](double element) {
+          bound = std::max(bound, std::abs(element));
+          return std::isfinite(element);
+        }))
+      return false;
+    factor.tensor =
+        factor.tensor ? b.apply(Mul, {factor.tensor, tensor}) : tensor;
+    factor.tensorBound *= bound;
+    return true;
+  }
+
   mlir::Value times(mlir::Value value, const Factor &factor) {
     if (!factor.tensor)
       return b.apply(Mul, value, factor.number);
@@ -112,8 +151,7 @@ private:
     if (literal && !std::isfinite(*literal))
       return false;
     if (function == Add || function == Sub) {
-      Factor signedFactor{function == Add ? factor.number : -factor.number,
-                          factor.tensor};
+      Factor signedFactor = factor.times(function == Add ? 1 : -1);
       if (literal)
         addNumber(*literal, signedFactor);
       return add(x, factor) && (literal || add(y, signedFactor));
@@ -121,9 +159,7 @@ private:
     if (function == Mul || function == Div) {
       if (literal)
         factor.number *= function == Mul ? *literal : 1 / *literal;
-      else if (function == Mul && constantSource(y))
-        factor.tensor = factor.tensor ? b.apply(Mul, {factor.tensor, y}) : y;
-      else
+      else if (function != Mul || !multiply(factor, y))
         return false;
       return std::isnormal(float(factor.number)) && add(x, factor);
     }
@@ -150,8 +186,7 @@ private:
     if (auto cast = sums.getDefiningOp<CastOp>();
         cast && isDepthwiseSum(cast.getInput()))
       return add(cast.getInput(), factor) && (!bias || add(bias, factor));
-    terms.emplace_back(integers, factor);
-    return true;
+    return addTerm(integers, factor);
   }
 
   Builder &b;

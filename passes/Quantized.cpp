@@ -122,6 +122,23 @@ bool allOf(const SpreadConstant &constant,
                       [&](int64_t i) { return holds(constant.at(i)); });
 }
 
+/// Whether no window lies in the padding alone. The max of such a window is
+/// -inf, which no byte stands for.
+bool alwaysMeetsInput(PoolOp pool) {
+  Window window = pool.getWindow();
+  Shape shape = shapeOf(pool.getInput());
+  return llvm::all_of(llvm::seq(window.rank()), [&](size_t axis) {
+    Dim before = window.padBefore[axis], after = window.padAfter[axis];
+    Dim reach = window.span(axis) - 1;
+    Dim size = shape[axis + (pool.getChannelsLast() ? 1 : 2)];
+    // The taps of a dilated window could straddle a short input.
+    bool canStraddle = window.dilations[axis] > 1 && before != 0 &&
+                       !(size - window.dilations[axis]).isNonNegative();
+    return !canStraddle && (reach - before).isNonNegative() &&
+           (reach - after).isNonNegative();
+  });
+}
+
 bool wantsIntegers(mlir::Value value, size_t depth) {
   return depth < maxChain &&
          llvm::any_of(
@@ -204,7 +221,7 @@ QuantizedActivations::of(mlir::Value value) {
   QuantizedActivations found;
   value = skip(value, found.moves, [](mlir::Operation *op) {
     auto pool = mlir::dyn_cast<PoolOp>(op);
-    return pool ? pool.getKind() == PoolKind::Max
+    return pool ? pool.getKind() == PoolKind::Max && alwaysMeetsInput(pool)
                 : mlir::isa<ReshapeOp, PermuteOp, SliceOp>(op);
   });
   std::optional<Dequantization> parts = takeApart(value);

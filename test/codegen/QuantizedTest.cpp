@@ -132,6 +132,35 @@ RLX_PROPERTY_OF(Narrow, QuantizedPools, 16) {
     expectWithinOneStep(quantize(pool(x, kind, window)).bytes);
 }
 
+// A max of no elements is -inf, which no byte stands for.
+RLX_PROPERTY_OF(Narrow, PoolsOverPaddingAlone, 6) {
+  Value x = activations({1, 3, 2, 2}, F32) * scale({}, 0.002);
+  Window window = GetParam() % 2 ? Window{.kernel = {1, 2}, .padBefore = {0, 2}}
+                                 : Window{.kernel = {2, 1},
+                                          .dilations = {3, 1},
+                                          .padBefore = {1, 0},
+                                          .padAfter = {1, 0}};
+  Value steps = apply(Round, pool(x, PoolKind::Max, window) / 0.02);
+  expectWithinOneStep(cast(steps + 128, U8));
+}
+
+RLX_PROPERTY_OF(Narrow, HugeFactors, 6) {
+  Value x = cast(input({U8, {64}}, extremes(2)), F32) - 127;
+  Value factor = constant({F32, {64}}, [&](DType) {
+    return GetParam() % 2 ? INFINITY : 1.1e7 * double(between(5, 9));
+  });
+  expectWithinOneStep(cast(apply(Round, x * factor) + 100, U8));
+}
+
+RLX_PROPERTY_OF(Narrow, TruncatedDepthwiseSums, 6) {
+  Value x = cast(input({U8, {1, 4, 5, 5}}), F32);
+  Value w = constant({F32, {4, 1, 2, 2}}, {});
+  if (GetParam() % 2)
+    x = x * 0.125, w = apply(Round, w);
+  Value whole = cast(cast(conv(x, w, {}, {}, 4), I32), F32);
+  expectWithinOneStep(cast(apply(Round, whole * 10) + 128, U8));
+}
+
 RLX_PROPERTY_OF(Narrow, RoundingToBytes, 8) {
   Value x = input({F32, {size(200)}}, [&](DType) {
     return oneIn(4) ? oneOf<double>({NAN, INFINITY, -INFINITY, 3e9, -3e9, -0.0})

@@ -44,3 +44,17 @@ func.func @floats_are_divided_exactly(%x: !f) -> !u {
   %2 = rlx.cast %1 : (!f) -> !u
   return %2 : !u
 }
+
+// The zero point's product would swamp the result's steps.
+// CHECK-LABEL: @huge_factor
+// CHECK-NEXT: rlx.cast
+// CHECK-NEXT: rlx.sub_scalar
+func.func @huge_factor(%bytes: !u) -> !u {
+  %0 = rlx.cast %bytes : (!u) -> !f
+  %1 = rlx.sub_scalar %0 rhs(#rlx.scalar<float 201.0>) : (!f) -> !f
+  %2 = rlx.div_scalar %1 rhs(#rlx.scalar<float 3.0e-8>) : (!f) -> !f
+  %3 = rlx.round %2 : (!f) -> !f
+  %4 = rlx.add_scalar %3 rhs(#rlx.scalar<float 100.0>) : (!f) -> !f
+  %5 = rlx.cast %4 : (!f) -> !u
+  return %5 : !u
+}

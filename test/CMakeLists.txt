@@ -24,6 +24,12 @@ rlx_unit_tests(passes rlx_passes MLIR)
 rlx_unit_tests(codegen rlx_api)
 rlx_unit_tests(api rlx_api)
 
+# The lit tests in random/ run this.
+file(GLOB random_sources CONFIGURE_DEPENDS random/*.cpp)
+add_executable(rlx-random ${random_sources})
+target_link_libraries(rlx-random PRIVATE rlx_api rlx_internal LLVM)
+target_compile_options(rlx-random PRIVATE -O0)
+
 # pytest builds this. The target gives clang-tidy and editors its flags.
 add_library(library-driver OBJECT EXCLUDE_FROM_ALL library/driver.c)
 target_link_libraries(library-driver PRIVATE rlx_runtime)

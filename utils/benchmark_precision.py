@@ -108,18 +108,29 @@ def errors(bench: Bench, model: Model, *sessions: runners.Session) -> list[float
     ]
 
 
+def suits_openvino(model: Model) -> bool:
+    """OpenVINO has no QGemm or QLinearGlobalAveragePool."""
+    return "_qop" not in model.name
+
+
 def int8(bench: Bench, model: Model) -> Rows:
     feed = model.inputs(model.timed_sizes[0])
     theirs, ours = bench.against_onnxruntime(model.path(bench.args.models))
-    beside = bench.compare_runs([Contender(lambda: open_openvino(bench, model)), ours], feed)
+    others = " | "
+    if suits_openvino(model):
+        beside = bench.compare_runs([Contender(lambda: open_openvino(bench, model)), ours], feed)
+        others = cells([beside.ms[0], beside.ratio])
     found = bench.compare_runs([theirs, ours], feed)
-    yield cells([beside.ms[0], beside.ratio, *found.ms]), found.ratio
+    yield f"{others} | {cells(found.ms)}", found.ratio
 
 
 def int8_error(bench: Bench, model: Model) -> Rows:
     pair = [each.session for each in bench.against_onnxruntime(model.path(bench.args.models))]
-    found = errors(bench, model, open_openvino(bench, model), *pair)
-    yield cells(found, 4), found[2] / found[1]
+    others = ""
+    if suits_openvino(model):
+        others = cells(errors(bench, model, open_openvino(bench, model)), 4)
+    found = errors(bench, model, *pair)
+    yield f"{others} | {cells(found, 4)}", found[1] / found[0]
 
 
 def decode(bench: Bench, model: Model) -> Rows:

@@ -8,8 +8,6 @@ venv=$build/venv
 
 # These scripts leave the user's cache of compiled models alone.
 export RLX_CACHE_MB=0
-# ONNX Runtime, which tests and benchmarks load, would report to its makers.
-export ORT_DISABLE_TELEMETRY=1
 
 # Installs those of the given Debian packages that are missing.
 install_packages() {
@@ -72,5 +70,7 @@ prepare_venv() {
   # Scripts that run in the environment import the package where it is built.
   local packages=("$venv"/lib/python*/site-packages)
   echo "$build/python" >"${packages[0]}/rlx.pth"
+  # ONNX Runtime, which tests and benchmarks load, would report to its makers.
+  echo 'import os; os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")' >>"${packages[0]}/rlx.pth"
   cp "$wanted" "$installed"
 }

@@ -86,10 +86,20 @@ Val loadRaw(const Buffer &buffer, const Access &access, const Bounds &bounds) {
                                 pointer.value, access.size);
   }
   Val zero = e.constant(access.scalarType, 0);
-  if (access.isContiguous())
-    return e.make<LLVM::MaskedLoadOp>(
-        access.vectorType, access.pointerOfLane(0), access.mask(bounds),
-        e.splat(zero).value, access.size);
+  if (access.isContiguous()) {
+    // Bounds that the lanes share choose the pointer. Spread over a mask that
+    // LLVM 22 has to split, they make it load lanes that the mask leaves out.
+    Bounds shared, ofLanes;
+    for (const Bound &bound : bounds)
+      (e.varies(bound.index) ? ofLanes : shared).push_back(bound);
+    Val pointer =
+        shared.empty()
+            ? e.wrap(access.pointerOfLane(0))
+            : buffer.orZeros(atLane(access.address, 0), shared, e.width()).base;
+    return e.make<LLVM::MaskedLoadOp>(access.vectorType, pointer.value,
+                                      access.mask(ofLanes), e.splat(zero).value,
+                                      access.size);
+  }
   if (!bounds.empty() || !access.isUnrollable())
     return e.make<LLVM::masked_gather>(
         access.vectorType, access.pointers(), access.mask(bounds),

@@ -105,6 +105,17 @@ private:
   Property &p;
 };
 
+// Rows that end one lane into a register, which LLVM loads on its own.
+RLX_PROPERTY(PaddedRows, 16) {
+  DType dtype = std::array{DType::F32, DType::F64, DType::I32,
+                           DType::I64}[GetParam() / 4];
+  for (int64_t length : {3, 5, 9, 13, 17})
+    for (int64_t after : {0, 1, 2})
+      expect(pad(input({dtype, {3, length - after}}, [](DType) { return 7; }),
+                 {2, 0}, {0, after}));
+  expect(pad(input({dtype, {9, 6}}), {2, 0}, {0, 3}));
+}
+
 RLX_PROPERTY(Indexing, 80) {
   Shape shape(between(1, 4));
   for (Dim &dim : shape)

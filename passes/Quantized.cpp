@@ -130,7 +130,7 @@ bool alwaysMeetsInput(PoolOp pool) {
   return llvm::all_of(llvm::seq(window.rank()), [&](size_t axis) {
     Dim before = window.padBefore[axis], after = window.padAfter[axis];
     Dim reach = window.span(axis) - 1;
-    Dim size = shape[axis + (pool.getChannelsLast() ? 1 : 2)];
+    const Dim &size = shape[axis + (pool.getChannelsLast() ? 1 : 2)];
     // The taps of a dilated window could straddle a short input.
     bool canStraddle = window.dilations[axis] > 1 && before != 0 &&
                        !(size - window.dilations[axis]).isNonNegative();

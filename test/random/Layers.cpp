@@ -251,7 +251,8 @@ Bounded Generator::normalized() {
   int64_t axis = oneIn(3) ? axisOf(x) : x.value.rank() - 1,
           kind = between(0, 2);
   constexpr double epsilon = 0x1p-7;
-  std::vector<int64_t> axes(x.value.rank() - axis);
+  bool isSpelled = oneIn(2);
+  std::vector<int64_t> axes(isSpelled ? x.value.rank() - axis : 1);
   std::iota(axes.begin(), axes.end(), axis);
   auto spelled = [&] {
     if (kind == 0)
@@ -261,7 +262,7 @@ Bounded Generator::normalized() {
     Bounded variance = reduce(apply(Mul, d, d), ReduceKind::Mean, axes);
     return apply(Div, d, apply(Sqrt, apply(Add, variance, epsilon)));
   };
-  if (oneIn(2))
+  if (isSpelled)
     return spelled();
   return sameAs(kind == 0   ? softmax(x.value, axis)
                 : kind == 1 ? rmsNorm(x.value, axis, epsilon)

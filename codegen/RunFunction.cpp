@@ -22,10 +22,6 @@ struct Frame {
   std::function<Val(int64_t index, const TensorType &type)> openOutput;
 };
 
-Dim bytesOf(const TensorType &type) {
-  return product(type.shape) * static_cast<int64_t>(byteSize(type.dtype));
-}
-
 mlir::ValueRange returnedBy(FuncOp body) {
   return body.front().getTerminator()->getOperands();
 }

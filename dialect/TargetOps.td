@@ -43,7 +43,8 @@ def Rlx_WordMatmulOp
       the packed matrix of each block's factors.
     - i8: unsigned 4-bit integers less 8, with the first four in the low halves
       of the bytes and the rest in the high halves. `scales` has the same
-      matrix, and then the factors [M, blocks] of the left operand.
+      matrix, and then the factors and the sums [M, blocks] of the left
+      operand's blocks.
   }];
   let arguments = (ins Rlx_Tensor:$lhs, Rlx_Tensor:$panels,
                        Variadic<Rlx_Tensor>:$scales, Rlx_Int:$bits,

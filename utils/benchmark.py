@@ -22,7 +22,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -226,13 +226,18 @@ def cpu_name() -> str:
     return f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"
 
 
-def main() -> None:
+def parse_arguments(
+    description: str | None, tables: Mapping[str, Table]
+) -> tuple[argparse.Namespace, list[Model]]:
+    """The options and the models that they choose. The first table is the default."""
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     model_zoo.add_names_argument(parser, default="those that suit the table")
     runners.add_models_argument(parser)
-    parser.add_argument("--table", choices=TABLES, default="latency", help="(default: latency)")
+    parser.add_argument(
+        "--table", choices=tables, default=next(iter(tables)), help="(default: %(default)s)"
+    )
     parser.add_argument("--rlx", type=Path, default=runners.BUILD / "bin/rlx", help="the command")
     parser.add_argument("--tokens", type=int, default=50, help="to decode (default: 50)")
     parser.add_argument("--threads", type=int, nargs="+", default=[1], help="(default: 1)")
@@ -241,12 +246,17 @@ def main() -> None:
     args = parser.parse_args()
     if min(args.rounds, args.seconds, args.tokens, *args.threads) <= 0:
         parser.error("--threads, --rounds, --seconds and --tokens must be positive")
-    table = TABLES[args.table]
+    table = tables[args.table]
     models = model_zoo.select(args.names or table.models, variants=False) if table.models else []
     if args.table == "decode" and not all(model.decodes for model in models):
         parser.error("--table decode takes only decoders")
-    runners.require_models(parser, models, args.models)
+    runners.require_models(parser, model_zoo.with_originals(models), args.models)
+    return args, models
 
+
+def main() -> None:
+    args, models = parse_arguments(__doc__, TABLES)
+    table = TABLES[args.table]
     print(f"{cpu_name()}, ONNX Runtime {onnxruntime.__version__}, fp32.")
     if args.table == "peers":
         print(f"OpenVINO {importlib.import_module('openvino_peer').VERSION}.")

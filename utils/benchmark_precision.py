@@ -12,7 +12,6 @@ share of the output's, and is the mean over a few inputs. It tells little on unt
 quantize_models.py writes the files. All but decode and f16 need OpenVINO (pip install openvino).
 """
 
-import argparse
 import importlib
 import statistics
 import subprocess
@@ -206,26 +205,8 @@ TABLES = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    model_zoo.add_names_argument(parser, default="those that suit the table")
-    runners.add_models_argument(parser)
-    parser.add_argument("--table", choices=TABLES, default="int8", help="(default: int8)")
-    parser.add_argument("--rlx", type=Path, default=runners.BUILD / "bin/rlx", help="the command")
-    parser.add_argument("--tokens", type=int, default=50, help="to decode (default: 50)")
-    parser.add_argument("--threads", type=int, nargs="+", default=[1], help="(default: 1)")
-    parser.add_argument("--rounds", type=int, default=5, help="(default: 5)")
-    parser.add_argument("--seconds", type=float, default=0.5, help="per turn (default: 0.5)")
-    args = parser.parse_args()
-    if min(args.rounds, args.seconds, args.tokens, *args.threads) <= 0:
-        parser.error("--threads, --rounds, --seconds and --tokens must be positive")
+    args, models = benchmark.parse_arguments(__doc__, TABLES)
     table = TABLES[args.table]
-    models = model_zoo.select(args.names or table.models or [], variants=False)
-    if args.table == "decode" and not all(model.decodes for model in models):
-        parser.error("--table decode takes only decoders")
-    runners.require_models(parser, model_zoo.with_originals(models), args.models)
-
     print(f"{benchmark.cpu_name()}, ONNX Runtime {onnxruntime.__version__}.")
     if args.table.startswith("bf16") and not has_bf16():
         print("This CPU has no bf16 instructions, so speed is unmeasured.")

@@ -183,9 +183,7 @@ mlir::Value ProductPacker::narrow(mlir::Value value) {
   }
   for (mlir::Operation *op : llvm::reverse(chain)) {
     builder.setInsertionPointAfter(op);
-    mlir::Operation *copy = builder.clone(*op);
-    copy->setOperand(0, result);
-    result = Builder::infer(copy)->getResult(0);
+    result = reapply(builder, op, result);
   }
   return result;
 }

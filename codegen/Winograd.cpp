@@ -63,9 +63,9 @@ struct Winograd : TargetPass<Winograd> {
 
   void run(mlir::func::FuncOp function) {
     Target target = this->target();
+    bool inBf16 = usesBf16();
     for (ConvOp conv : llvm::to_vector(function.getOps<ConvOp>())) {
-      int64_t tile =
-          isCandidate(conv) ? chooseTile(conv, target, usesBf16()) : 1;
+      int64_t tile = isCandidate(conv) ? chooseTile(conv, target, inBf16) : 1;
       if (tile == 1)
         continue;
       Builder b(conv);

@@ -4,6 +4,7 @@
 #include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Recognition.h"
+#include "passes/Rewriting.h"
 
 namespace rlx {
 namespace {
@@ -25,13 +26,7 @@ mlir::Value hoist(mlir::Operation *op) {
       llvm::product_of(pool.getWindow().strides, 1.0) == 1)
     return {};
   mlir::OpBuilder builder(op);
-  mlir::Value x = conv.getInput();
-  for (mlir::Operation *step : {op, conv.getOperation()}) {
-    mlir::Operation *copy = builder.clone(*step);
-    copy->setOperand(0, x);
-    x = Builder::infer(copy)->getResult(0);
-  }
-  return x;
+  return reapply(builder, conv, reapply(builder, pool, conv.getInput()));
 }
 
 struct HoistPools : ModelPass<HoistPools> {

@@ -1,6 +1,7 @@
 #include "passes/Quantized.h"
 #include "dialect/Weights.h"
 #include "passes/Constants.h"
+#include "passes/Rewriting.h"
 
 #include <numeric>
 
@@ -240,11 +241,8 @@ QuantizedActivations::of(mlir::Value value) {
 
 mlir::Value QuantizedActivations::emit(Builder &b) const {
   mlir::Value moved = bytes;
-  for (mlir::Operation *move : moves) {
-    mlir::Operation *copy = b.builder.clone(*move);
-    copy->setOperand(0, moved);
-    moved = Builder::infer(copy)->getResult(0);
-  }
+  for (mlir::Operation *move : moves)
+    moved = reapply(b.builder, move, moved);
   return moved;
 }
 

@@ -1,5 +1,6 @@
 #include "passes/Rewriting.h"
 
+#include "dialect/Builder.h"
 #include "dialect/Weights.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -23,6 +24,13 @@ void eraseIfUnused(mlir::Operation *op) {
 void replaceAndErase(mlir::Operation *op, mlir::Value replacement) {
   op->getResult(0).replaceAllUsesWith(replacement);
   eraseIfUnused(op);
+}
+
+mlir::Value reapply(mlir::OpBuilder &builder, mlir::Operation *op,
+                    mlir::Value input) {
+  mlir::Operation *copy = builder.clone(*op);
+  copy->setOperand(0, input);
+  return Builder::infer(copy)->getResult(0);
 }
 
 void WeightSweeper::noteReplaced(size_t bytes) {

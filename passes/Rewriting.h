@@ -15,6 +15,11 @@ void eraseIfUnused(mlir::Operation *op);
 /// Gives the uses of `op`'s one result to `replacement`, and erases as above.
 void replaceAndErase(mlir::Operation *op, mlir::Value replacement);
 
+/// Does to `input` what `op` does to its first operand, in a copy of `op` whose
+/// type follows.
+mlir::Value reapply(mlir::OpBuilder &builder, mlir::Operation *op,
+                    mlir::Value input);
+
 /// Lets go of replaced weights while a pass runs. That takes a walk over the
 /// module, so it waits until enough bytes have been replaced.
 class WeightSweeper {

@@ -15,7 +15,7 @@ rlx_library(rlx_api
     Transforms.cpp
     Variants.cpp
     Version.cpp
-  USES rlx_frontend rlx_onnx rlx_burn rlx_evaluator rlx_passes rlx_codegen
+  USES rlx_builder rlx_onnx rlx_burn rlx_evaluator rlx_passes rlx_codegen
     rlx_library_object)
 rlx_uses_mlir(rlx_api)
 rlx_calls_generated_code(Executable.cpp Variants.cpp)

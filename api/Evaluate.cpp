@@ -1,7 +1,7 @@
 #include "rlx/Evaluate.h"
 
 #include "dialect/evaluator/Evaluator.h"
-#include "frontend/GraphAccess.h"
+#include "builder/GraphAccess.h"
 
 namespace rlx {
 

@@ -5,7 +5,7 @@
 #include "codegen/Reproducer.h"
 #include "codegen/library/LibraryObject.h"
 #include "dialect/saved/Canonical.h"
-#include "frontend/GraphAccess.h"
+#include "builder/GraphAccess.h"
 #include "ir/Fail.h"
 #include "rlx/library.h"
 

@@ -6,7 +6,7 @@
 #include "dialect/saved/Forms.h"
 #include "dialect/saved/JsonView.h"
 #include "dialect/saved/Safetensors.h"
-#include "frontend/GraphAccess.h"
+#include "builder/GraphAccess.h"
 #include "frontend/burn/Importer.h"
 #include "frontend/onnx/Importer.h"
 #include "ir/Fail.h"

@@ -5,7 +5,7 @@
 #include "dialect/Bodies.h"
 #include "dialect/Model.h"
 #include "dialect/Weights.h"
-#include "frontend/GraphAccess.h"
+#include "builder/GraphAccess.h"
 #include "ir/Fail.h"
 #include "passes/Passes.h"
 

@@ -1,6 +1,6 @@
 #include "api/Variants.h"
 #include "codegen/Reproducer.h"
-#include "frontend/GraphAccess.h"
+#include "builder/GraphAccess.h"
 #include "ir/Fail.h"
 #include "rlx/Transforms.h"
 

@@ -40,7 +40,7 @@ endfunction()
 
 # rlx::rlx exports exactly what the headers in these folders declare, so a new
 # public name needs no other step. One that is never defined fails the link.
-set(RLX_PUBLIC_INCLUDE_DIRS ir frontend api)
+set(RLX_PUBLIC_INCLUDE_DIRS ir builder api)
 list(TRANSFORM RLX_PUBLIC_INCLUDE_DIRS REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/include")
 list(TRANSFORM RLX_PUBLIC_INCLUDE_DIRS APPEND /*.h OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${patterns})

@@ -48,3 +48,9 @@ function(rlx_tablegen target input)
   endwhile()
   add_custom_target(${target} DEPENDS ${outputs})
 endfunction()
+
+# Generates Passes.h.inc from this folder's Passes.td, with register<group>Passes.
+function(rlx_pass_table library group)
+  rlx_tablegen(${library}_table Passes.td Passes.h.inc "-gen-pass-decls -name ${group}")
+  add_dependencies(rlx_dialect_generated ${library}_table)
+endfunction()

@@ -1,6 +1,6 @@
-#include "codegen/EntryPoints.h"
+#include "codegen/entry/EntryPoints.h"
 #include "codegen/Passes.h"
-#include "codegen/TargetPass.h"
+#include "passes/target/TargetPass.h"
 #include "codegen/generators/Generators.h"
 #include "ir/Fail.h"
 

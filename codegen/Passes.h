@@ -1,9 +1,7 @@
 #ifndef RLX_CODEGEN_PASSES_H
 #define RLX_CODEGEN_PASSES_H
 
-#include "codegen/Target.h"
-
-#include "mlir/Pass/Pass.h"
+#include "passes/target/Passes.h"
 
 namespace rlx {
 
@@ -11,13 +9,8 @@ namespace rlx {
 constexpr llvm::StringLiteral sizesFunctionName = "rlx_sizes";
 constexpr llvm::StringLiteral runFunctionName = "rlx_run";
 
-std::unique_ptr<mlir::Pass> createWinograd(const TargetName &target = {},
-                                           bool bf16 = false);
-std::unique_ptr<mlir::Pass> createPack(const TargetName &target = {},
-                                       bool bf16 = false);
-std::unique_ptr<mlir::Pass>
-createGenerateKernels(const TargetName &target = {});
-std::unique_ptr<mlir::Pass> createLowerToLLVM();
+#define GEN_PASS_DECL
+#include "codegen/Passes.h.inc"
 
 } // namespace rlx
 

@@ -9,6 +9,11 @@
 namespace rlx {
 namespace {
 
+#define GEN_PASS_REGISTRATION
+#include "codegen/Passes.h.inc"
+#define GEN_PASS_REGISTRATION
+#include "passes/target/Passes.h.inc"
+
 struct Flags : mlir::PassPipelineOptions<Flags> {
   Option<unsigned> level{*this, "level",
                          llvm::cl::desc("The level of the portable passes"),
@@ -34,28 +39,34 @@ struct Flags : mlir::PassPipelineOptions<Flags> {
 
 void addOptimizingPasses(mlir::OpPassManager &manager,
                          const PipelineOptions &options) {
+  SpecializeOptions variant;
+  for (const auto &[symbol, value] : options.variant.dims)
+    variant.dims.push_back(symbol + "=" + std::to_string(value));
+  llvm::append_range(variant.fed, options.variant.fed);
   // First, so that pinned sizes and unfed defaults fold like any constant.
-  manager.addPass(createSpecialize(options.variant));
+  manager.addPass(createSpecialize(variant));
   addPortablePasses(manager, options.optimizations);
 }
 
 void addPlanningPasses(mlir::OpPassManager &manager,
                        const PipelineOptions &options) {
+  const auto &[cpu, triple] = options.target;
   addOptimizingPasses(manager, options);
   // While a conv is still one op, whose result has its image's axes.
-  manager.addPass(createChannelsLast());
+  manager.addPass(createChannelsLast({cpu, triple}));
   if (options.winograd && options.optimizations.level >= 2)
-    manager.addPass(createWinograd(options.target, options.bf16));
-  manager.addPass(createIm2col());
-  manager.addPass(createPack(options.target, options.bf16));
+    manager.addPass(createWinograd({cpu, triple, options.bf16}));
+  manager.addPass(createIm2col({cpu, triple}));
+  manager.addPass(createPack({cpu, triple, options.bf16}));
   // Last, since only now is it known which tensors are ever stored.
-  manager.addPass(createFuse());
-  manager.addPass(createPlanMemory());
+  manager.addPass(createFuse({cpu, triple}));
+  manager.addPass(createPlanMemory({cpu, triple}));
 }
 
 void addLoweringPasses(mlir::OpPassManager &manager,
                        const PipelineOptions &options) {
-  manager.addPass(createGenerateKernels(options.target));
+  manager.addPass(
+      createGenerateKernels({options.target.cpu, options.target.triple}));
   manager.addPass(createLowerToLLVM());
 }
 
@@ -63,16 +74,9 @@ void registerAllPasses() {
   static std::once_flag once;
   std::call_once(once, [] {
     mlir::registerTransformsPasses();
-    registerPortablePasses();
-    mlir::registerPass([] { return createSpecialize(); });
-    mlir::registerPass(createChannelsLast);
-    mlir::registerPass([] { return createWinograd(); });
-    mlir::registerPass(createIm2col);
-    mlir::registerPass([] { return createPack(); });
-    mlir::registerPass(createFuse);
-    mlir::registerPass(createPlanMemory);
-    mlir::registerPass([] { return createGenerateKernels(); });
-    mlir::registerPass(createLowerToLLVM);
+    registerPortablePipeline();
+    registerTargetPasses();
+    registerCodegenPasses();
     mlir::PassPipelineRegistration<Flags>(
         "rlx-plan", "From a model to fused kernels and planned memory",
         [](mlir::OpPassManager &manager, const Flags &flags) {

@@ -1,11 +1,23 @@
 #ifndef RLX_CODEGEN_PIPELINE_H
 #define RLX_CODEGEN_PIPELINE_H
 
-#include "codegen/Target.h"
+#include "target/Target.h"
 #include "passes/Passes.h"
 #include "passes/target/Passes.h"
 
+#include <map>
+#include <set>
+
 namespace rlx {
+
+/// What one variant of a model is compiled for.
+struct Specialization {
+  std::map<std::string, int64_t> dims;
+  /// The inputs that have a default, but are fed.
+  std::set<std::string> fed;
+
+  bool operator==(const Specialization &) const = default;
+};
 
 struct PipelineOptions {
   Specialization variant;

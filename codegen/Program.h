@@ -1,7 +1,7 @@
 #ifndef RLX_CODEGEN_PROGRAM_H
 #define RLX_CODEGEN_PROGRAM_H
 
-#include "codegen/Jit.h"
+#include "codegen/llvm/Jit.h"
 #include "codegen/KernelSummary.h"
 #include "codegen/Pipeline.h"
 #include "dialect/Model.h"

@@ -1,9 +1,9 @@
 #include "codegen/Reproducer.h"
 
-#include "codegen/Jit.h"
+#include "codegen/Passes.h"
+#include "codegen/llvm/Jit.h"
 #include "dialect/Weights.h"
 #include "ir/Fail.h"
-#include "passes/ModelPass.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinDialect.h"
@@ -21,6 +21,11 @@
 #include <unistd.h>
 
 namespace rlx {
+
+#define GEN_PASS_DEF_INVENTWEIGHTS
+#define GEN_PASS_DEF_RUNLLVM
+#include "codegen/Passes.h.inc"
+
 namespace {
 
 namespace fs = llvm::sys::fs;
@@ -73,12 +78,8 @@ void omitLargestWeights(mlir::ModuleOp module) {
   replace(module, changes);
 }
 
-struct InventWeights : ModelPass<InventWeights> {
-  static constexpr auto name = "rlx-invent-weights";
-  static constexpr auto description =
-      "Give seeded values to the weights that have no data, as in a reproducer";
-
-  static void run(mlir::func::FuncOp function) {
+struct InventWeights : impl::InventWeightsBase<InventWeights> {
+  void run(mlir::func::FuncOp function) override {
     std::mt19937 random;
     Replacements changes;
     for (mlir::ElementsAttr weights : tensorsIn(function)) {
@@ -98,21 +99,8 @@ struct InventWeights : ModelPass<InventWeights> {
   }
 };
 
-/// No ModelPass, as a lowered module has none of the functions that one visits.
-struct RunLLVM
-    : mlir::PassWrapper<RunLLVM, mlir::OperationPass<mlir::ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(RunLLVM)
-
-  explicit RunLLVM(const TargetName &target = {}) {
-    cpu = target.cpu;
-    triple = target.triple;
-  }
-  RunLLVM(const RunLLVM &other) : PassWrapper(other) {}
-
-  llvm::StringRef getArgument() const override { return "rlx-run-llvm"; }
-  llvm::StringRef getDescription() const override {
-    return "See whether LLVM compiles a lowered module, as in a reproducer";
-  }
+struct RunLLVM : impl::RunLLVMBase<RunLLVM> {
+  using RunLLVMBase::RunLLVMBase;
 
   void getDependentDialects(mlir::DialectRegistry &registry) const override {
     mlir::registerBuiltinDialectTranslation(registry);
@@ -129,12 +117,6 @@ struct RunLLVM
         })))
       signalPassFailure();
   }
-
-  Option<std::string> cpu{*this, "cpu",
-                          llvm::cl::desc("The CPU; the host by default")};
-  Option<std::string> triple{
-      *this, "target",
-      llvm::cl::desc("The triple; by default the code is for this process")};
 };
 
 std::string textOf(mlir::ModuleOp model, AddPasses addPasses) {
@@ -143,7 +125,7 @@ std::string textOf(mlir::ModuleOp model, AddPasses addPasses) {
   omitLargestWeights(*copy);
 
   mlir::OpPassManager manager(mlir::ModuleOp::getOperationName());
-  manager.addPass(std::make_unique<InventWeights>());
+  manager.addPass(createInventWeights());
   addPasses(manager);
   std::string pipeline;
   llvm::raw_string_ostream passes(pipeline);
@@ -230,12 +212,7 @@ void addReplayPasses(mlir::OpPassManager &manager,
                      const PipelineOptions &options) {
   addPlanningPasses(manager, options);
   addLoweringPasses(manager, options);
-  manager.addPass(std::make_unique<RunLLVM>(options.target));
-}
-
-void registerReplayPasses() {
-  mlir::registerPass([] { return std::make_unique<InventWeights>(); });
-  mlir::registerPass([] { return std::make_unique<RunLLVM>(); });
+  manager.addPass(createRunLLVM({options.target.cpu, options.target.triple}));
 }
 
 } // namespace rlx

@@ -42,9 +42,6 @@ auto reproducibly(mlir::ModuleOp model, const PipelineOptions &options,
       action);
 }
 
-/// Registers the passes that only a reproducer runs.
-void registerReplayPasses();
-
 } // namespace rlx
 
 #endif // RLX_CODEGEN_REPRODUCER_H

@@ -21,6 +21,7 @@ rlx_library(rlx_passes
     Strassen.cpp
     StridedView.cpp
     WidenFloats.cpp
-  USES rlx_dialect rlx_evaluator)
+  USES rlx_compose rlx_evaluator)
 rlx_uses_mlir(rlx_passes)
+rlx_pass_table(rlx_passes Portable)
 add_subdirectory(target)

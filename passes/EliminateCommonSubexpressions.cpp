@@ -1,9 +1,12 @@
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 
 #include "llvm/ADT/DenseSet.h"
 
 namespace rlx {
+
+#define GEN_PASS_DEF_ELIMINATECOMMONSUBEXPRESSIONS
+#include "passes/Passes.h.inc"
+
 namespace {
 
 using mlir::OperationEquivalence;
@@ -27,13 +30,8 @@ struct Computation : llvm::DenseMapInfo<mlir::Operation *> {
   }
 };
 
-struct EliminateCommonSubexpressions
-    : ModelPass<EliminateCommonSubexpressions> {
-  static constexpr llvm::StringLiteral name = "rlx-cse";
-  static constexpr llvm::StringLiteral description =
-      "Replaces each pure op that repeats an earlier one; leaves dead ops";
-
-  void run(mlir::func::FuncOp function) {
+struct EliminateCommonSubexpressions : impl::EliminateCommonSubexpressionsBase<EliminateCommonSubexpressions> {
+  void run(mlir::func::FuncOp function) override {
     llvm::DenseSet<mlir::Operation *, Computation> seen;
     for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {
       if (op.use_empty() || !mlir::isMemoryEffectFree(&op))
@@ -48,9 +46,4 @@ struct EliminateCommonSubexpressions
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createEliminateCommonSubexpressions() {
-  return std::make_unique<EliminateCommonSubexpressions>();
-}
-
 } // namespace rlx

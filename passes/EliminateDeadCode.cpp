@@ -1,11 +1,14 @@
 #include "dialect/Bodies.h"
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
 #include "mlir/IR/Iterators.h"
 
 namespace rlx {
+
+#define GEN_PASS_DEF_ELIMINATEDEADCODE
+#include "passes/Passes.h.inc"
+
 namespace {
 
 using mlir::func::FuncOp;
@@ -24,12 +27,8 @@ bool isDeadCall(mlir::Operation *op, const DataSymbols &data) {
   });
 }
 
-struct EliminateDeadCode : ModelPass<EliminateDeadCode> {
-  static constexpr llvm::StringLiteral name = "rlx-dce";
-  static constexpr llvm::StringLiteral description =
-      "Erases the pure ops, branches and loops that no output depends on";
-
-  void run(FuncOp function) {
+struct EliminateDeadCode : impl::EliminateDeadCodeBase<EliminateDeadCode> {
+  void run(FuncOp function) override {
     if (!function.isPrivate())
       eraseDeadOps(function);
     WeightSweeper(function).sweep();
@@ -57,9 +56,4 @@ struct EliminateDeadCode : ModelPass<EliminateDeadCode> {
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createEliminateDeadCode() {
-  return std::make_unique<EliminateDeadCode>();
-}
-
 } // namespace rlx

@@ -4,13 +4,16 @@
 
 #include "dialect/Builder.h"
 #include "passes/Constants.h"
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
 #include <cmath>
 
 namespace rlx {
+
+#define GEN_PASS_DEF_FOLDBATCHNORM
+#include "passes/Passes.h.inc"
+
 namespace {
 
 /// One number for each output channel of a conv.
@@ -121,13 +124,8 @@ void foldChain(ConvOp conv, WeightSweeper &sweeper) {
   sweeper.noteReplaced(replacedBytes);
 }
 
-struct FoldBatchNorm : ModelPass<FoldBatchNorm> {
-  static constexpr llvm::StringLiteral name = "rlx-fold-batch-norm";
-  static constexpr llvm::StringLiteral description =
-      "Moves constant per-channel multipliers after a conv into its weights, "
-      "and merges the constant adds; run it after folding";
-
-  void run(mlir::func::FuncOp function) {
+struct FoldBatchNorm : impl::FoldBatchNormBase<FoldBatchNorm> {
+  void run(mlir::func::FuncOp function) override {
     WeightSweeper sweeper(function);
     for (ConvOp conv : llvm::to_vector(function.getOps<ConvOp>())) {
       if (!constantSource(conv.getWeights()) ||
@@ -144,9 +142,4 @@ struct FoldBatchNorm : ModelPass<FoldBatchNorm> {
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createFoldBatchNorm() {
-  return std::make_unique<FoldBatchNorm>();
-}
-
 } // namespace rlx

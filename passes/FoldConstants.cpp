@@ -1,7 +1,6 @@
 #include "dialect/Builder.h"
 #include "dialect/evaluator/Evaluator.h"
 #include "passes/Constants.h"
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Quantized.h"
 #include "passes/Rewriting.h"
@@ -11,6 +10,10 @@
 #include <cstring>
 
 namespace rlx {
+
+#define GEN_PASS_DEF_FOLDCONSTANTS
+#include "passes/Passes.h.inc"
+
 namespace {
 
 // Counts are doubles, so that their products cannot overflow.
@@ -93,13 +96,8 @@ mlir::Value materialize(Builder builder, const Tensor &tensor) {
   return builder.constant(tensor);
 }
 
-struct FoldConstants : ModelPass<FoldConstants> {
-  static constexpr llvm::StringLiteral name = "rlx-fold-constants";
-  static constexpr llvm::StringLiteral description =
-      "Evaluates the ops whose operands are constants, within caps on size and "
-      "work";
-
-  void run(mlir::func::FuncOp function) {
+struct FoldConstants : impl::FoldConstantsBase<FoldConstants> {
+  void run(mlir::func::FuncOp function) override {
     WeightSweeper sweeper(function);
     for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {
       if (!shouldFold(&op))
@@ -115,9 +113,4 @@ struct FoldConstants : ModelPass<FoldConstants> {
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createFoldConstants() {
-  return std::make_unique<FoldConstants>();
-}
-
 } // namespace rlx

@@ -3,12 +3,15 @@
 // each term and one addition. Integers are finite, so this hides no NaN.
 
 #include "passes/Constants.h"
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Quantized.h"
 #include "passes/Rewriting.h"
 
 namespace rlx {
+
+#define GEN_PASS_DEF_FOLDSCALES
+#include "passes/Passes.h.inc"
+
 namespace {
 
 using enum Function;
@@ -227,13 +230,8 @@ mlir::Value requantize(CastOp cast) {
   return dtype == DType::I8 ? flipSign(b, bytes) : bytes;
 }
 
-struct FoldScales : ModelPass<FoldScales> {
-  static constexpr auto name = "rlx-fold-scales";
-  static constexpr auto description =
-      "Merge the scales, biases and zero points between integers and the bytes "
-      "that they are requantized to. A byte may change by one step";
-
-  static void run(mlir::func::FuncOp function) {
+struct FoldScales : impl::FoldScalesBase<FoldScales> {
+  void run(mlir::func::FuncOp function) override {
     for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {
       auto cast = mlir::dyn_cast<CastOp>(op);
       if (!cast || op.use_empty())
@@ -245,9 +243,4 @@ struct FoldScales : ModelPass<FoldScales> {
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createFoldScales() {
-  return std::make_unique<FoldScales>();
-}
-
 } // namespace rlx

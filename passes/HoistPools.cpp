@@ -1,12 +1,15 @@
 // A mean and a 1x1 conv are both linear, and mix different axes, so they can
 // swap places. The conv then has fewer pixels to do.
 
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Recognition.h"
 #include "passes/Rewriting.h"
 
 namespace rlx {
+
+#define GEN_PASS_DEF_HOISTPOOLS
+#include "passes/Passes.h.inc"
+
 namespace {
 
 bool isPointwise(ConvOp conv) {
@@ -29,20 +32,11 @@ mlir::Value hoist(mlir::Operation *op) {
   return reapply(builder, conv, reapply(builder, pool, conv.getInput()));
 }
 
-struct HoistPools : ModelPass<HoistPools> {
-  static constexpr auto name = "rlx-hoist-pools";
-  static constexpr auto description =
-      "Move a strided mean pool above the 1x1 conv that it reads";
-
-  static void run(mlir::func::FuncOp function) {
+struct HoistPools : impl::HoistPoolsBase<HoistPools> {
+  void run(mlir::func::FuncOp function) override {
     replaceRecognized(function, hoist);
   }
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createHoistPools() {
-  return std::make_unique<HoistPools>();
-}
-
 } // namespace rlx

@@ -3,12 +3,15 @@
 
 #include "dialect/Bodies.h"
 #include "dialect/Builder.h"
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace rlx {
+
+#define GEN_PASS_DEF_HOISTSLICES
+#include "passes/Passes.h.inc"
+
 namespace {
 
 /// Whether each row of the result, along its last axis, depends only on the
@@ -69,12 +72,8 @@ void hoist(SliceOp slice, mlir::Operation *op) {
   }
 }
 
-struct HoistSlices : ModelPass<HoistSlices> {
-  static constexpr llvm::StringLiteral name = "rlx-hoist-slices";
-  static constexpr llvm::StringLiteral description =
-      "Computes only the rows that are read, where a slice picks one index";
-
-  static void run(mlir::func::FuncOp function) {
+struct HoistSlices : impl::HoistSlicesBase<HoistSlices> {
+  void run(mlir::func::FuncOp function) override {
     // Guards beside control flow are checked where they stand, so no read may
     // move above one, nor above the op that binds its symbols.
     bool checksInPlace =
@@ -97,9 +96,4 @@ struct HoistSlices : ModelPass<HoistSlices> {
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createHoistSlices() {
-  return std::make_unique<HoistSlices>();
-}
-
 } // namespace rlx

@@ -2,12 +2,15 @@
 //   sum (x - zx)(w - zw) = sum x w - zw sum x - zx sum (w - zw),
 // where the last sum is a constant and zw is usually zero.
 
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Quantized.h"
 #include "passes/Rewriting.h"
 
 namespace rlx {
+
+#define GEN_PASS_DEF_MULTIPLYINTEGERS
+#include "passes/Passes.h.inc"
+
 namespace {
 
 using enum Function;
@@ -156,13 +159,8 @@ private:
   std::vector<int32_t> zeros;
 };
 
-struct MultiplyIntegers : ModelPass<MultiplyIntegers> {
-  static constexpr auto name = "rlx-multiply-integers";
-  static constexpr auto description =
-      "Multiply the integers of a quantized matmul or conv, and apply their "
-      "zero points and scales to the sums";
-
-  static void run(mlir::func::FuncOp function) {
+struct MultiplyIntegers : impl::MultiplyIntegersBase<MultiplyIntegers> {
+  void run(mlir::func::FuncOp function) override {
     WeightSweeper sweeper(function);
     for (mlir::Operation &op : llvm::make_early_inc_range(function.front()))
       if (std::optional<IntegerProduct> found = IntegerProduct::of(&op)) {
@@ -174,9 +172,4 @@ struct MultiplyIntegers : ModelPass<MultiplyIntegers> {
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createMultiplyIntegers() {
-  return std::make_unique<MultiplyIntegers>();
-}
-
 } // namespace rlx

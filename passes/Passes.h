@@ -3,25 +3,14 @@
 #ifndef RLX_PASSES_PASSES_H
 #define RLX_PASSES_PASSES_H
 
+#include "passes/ModelPass.h"
+
 #include "mlir/Pass/PassManager.h"
 
 namespace rlx {
 
-std::unique_ptr<mlir::Pass> createFoldConstants();
-std::unique_ptr<mlir::Pass> createEliminateDeadCode();
-std::unique_ptr<mlir::Pass> createEliminateCommonSubexpressions();
-std::unique_ptr<mlir::Pass> createSimplify();
-std::unique_ptr<mlir::Pass> createFoldBatchNorm();
-std::unique_ptr<mlir::Pass> createMultiplyIntegers();
-std::unique_ptr<mlir::Pass> createFoldScales();
-std::unique_ptr<mlir::Pass> createStrassen();
-std::unique_ptr<mlir::Pass> createHoistPools();
-std::unique_ptr<mlir::Pass> createHoistSlices();
-std::unique_ptr<mlir::Pass> createRecognizeAttention();
-std::unique_ptr<mlir::Pass> createRecognizeGelu();
-std::unique_ptr<mlir::Pass> createRecognizeNorms();
-std::unique_ptr<mlir::Pass> createRecognizeSoftmax();
-std::unique_ptr<mlir::Pass> createWidenFloats();
+#define GEN_PASS_DECL
+#include "passes/Passes.h.inc"
 
 /// A level, and the switches that override it.
 struct Optimizations {
@@ -33,8 +22,8 @@ struct Optimizations {
 void addPortablePasses(mlir::OpPassManager &manager,
                        const Optimizations &optimizations);
 
-/// Registers the passes above, and their pipeline as `rlx-optimize`.
-void registerPortablePasses();
+/// Registers the passes, and their pipeline as `rlx-optimize`.
+void registerPortablePipeline();
 
 } // namespace rlx
 

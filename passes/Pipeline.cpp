@@ -5,6 +5,9 @@
 namespace rlx {
 namespace {
 
+#define GEN_PASS_REGISTRATION
+#include "passes/Passes.h.inc"
+
 struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
   Option<unsigned> level{*this, "level",
                          llvm::cl::desc("0: nothing, 1: DCE, 2 and up: all"),
@@ -68,15 +71,8 @@ void addPortablePasses(mlir::OpPassManager &manager,
   addIf(rewrite, createSimplify);
 }
 
-void registerPortablePasses() {
-  for (auto create :
-       {createFoldConstants, createEliminateDeadCode,
-        createEliminateCommonSubexpressions, createSimplify,
-        createFoldBatchNorm, createMultiplyIntegers, createFoldScales,
-        createHoistPools, createHoistSlices, createRecognizeAttention,
-        createRecognizeGelu, createRecognizeNorms, createRecognizeSoftmax,
-        createStrassen, createWidenFloats})
-    mlir::registerPass(create);
+void registerPortablePipeline() {
+  registerPortablePasses();
   mlir::PassPipelineRegistration<PipelineOptions>(
       "rlx-optimize", "The portable passes of a level",
       [](mlir::OpPassManager &manager, const PipelineOptions &options) {

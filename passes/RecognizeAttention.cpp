@@ -1,5 +1,4 @@
 #include "passes/Constants.h"
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Recognition.h"
 #include "passes/Rewriting.h"
@@ -8,6 +7,10 @@
 #include <numeric>
 
 namespace rlx {
+
+#define GEN_PASS_DEF_RECOGNIZEATTENTION
+#include "passes/Passes.h.inc"
+
 namespace {
 
 /// Keeps the pass linear on long chains.
@@ -137,20 +140,11 @@ mlir::Value recognize(mlir::Operation *op) {
                              Scalar(scores->scale.total), bool(guarded));
 }
 
-struct RecognizeAttention : ModelPass<RecognizeAttention> {
-  static constexpr llvm::StringLiteral name = "rlx-recognize-attention";
-  static constexpr llvm::StringLiteral description =
-      "Turns softmax(query * key * scale + mask) * value into one op";
-
-  static void run(mlir::func::FuncOp function) {
+struct RecognizeAttention : impl::RecognizeAttentionBase<RecognizeAttention> {
+  void run(mlir::func::FuncOp function) override {
     replaceRecognized(function, recognize);
   }
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createRecognizeAttention() {
-  return std::make_unique<RecognizeAttention>();
-}
-
 } // namespace rlx

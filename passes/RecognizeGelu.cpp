@@ -1,4 +1,3 @@
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Recognition.h"
 
@@ -6,6 +5,10 @@
 #include <numbers>
 
 namespace rlx {
+
+#define GEN_PASS_DEF_RECOGNIZEGELU
+#include "passes/Passes.h.inc"
+
 namespace {
 
 /// A product in any order and grouping. Only values with one use are opened.
@@ -68,20 +71,11 @@ mlir::Value recognize(mlir::Operation *op) {
   return gelu ? gelu : asGelu(op, factors[1], factors[0]);
 }
 
-struct RecognizeGelu : ModelPass<RecognizeGelu> {
-  static constexpr llvm::StringLiteral name = "rlx-recognize-gelu";
-  static constexpr llvm::StringLiteral description =
-      "Turns GELU's erf form into one op, and its tanh form into a sigmoid";
-
-  static void run(mlir::func::FuncOp function) {
+struct RecognizeGelu : impl::RecognizeGeluBase<RecognizeGelu> {
+  void run(mlir::func::FuncOp function) override {
     replaceRecognized(function, recognize);
   }
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createRecognizeGelu() {
-  return std::make_unique<RecognizeGelu>();
-}
-
 } // namespace rlx

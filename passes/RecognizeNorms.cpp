@@ -1,8 +1,11 @@
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Recognition.h"
 
 namespace rlx {
+
+#define GEN_PASS_DEF_RECOGNIZENORMS
+#include "passes/Passes.h.inc"
+
 namespace {
 
 /// Matches `op`, which is `x / sqrt(radicand)`.
@@ -43,20 +46,11 @@ mlir::Value recognize(mlir::Operation *op) {
   return {};
 }
 
-struct RecognizeNorms : ModelPass<RecognizeNorms> {
-  static constexpr llvm::StringLiteral name = "rlx-recognize-norms";
-  static constexpr llvm::StringLiteral description =
-      "Turns decomposed layer norms and RMS norms into one op each";
-
-  static void run(mlir::func::FuncOp function) {
+struct RecognizeNorms : impl::RecognizeNormsBase<RecognizeNorms> {
+  void run(mlir::func::FuncOp function) override {
     replaceRecognized(function, recognize);
   }
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createRecognizeNorms() {
-  return std::make_unique<RecognizeNorms>();
-}
-
 } // namespace rlx

@@ -1,8 +1,11 @@
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Recognition.h"
 
 namespace rlx {
+
+#define GEN_PASS_DEF_RECOGNIZESOFTMAX
+#include "passes/Passes.h.inc"
+
 namespace {
 
 mlir::Value recognize(mlir::Operation *op) {
@@ -23,20 +26,11 @@ mlir::Value recognize(mlir::Operation *op) {
   return {};
 }
 
-struct RecognizeSoftmax : ModelPass<RecognizeSoftmax> {
-  static constexpr llvm::StringLiteral name = "rlx-recognize-softmax";
-  static constexpr llvm::StringLiteral description =
-      "Turns exp(x - max) / sum into a softmax";
-
-  static void run(mlir::func::FuncOp function) {
+struct RecognizeSoftmax : impl::RecognizeSoftmaxBase<RecognizeSoftmax> {
+  void run(mlir::func::FuncOp function) override {
     replaceRecognized(function, recognize);
   }
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createRecognizeSoftmax() {
-  return std::make_unique<RecognizeSoftmax>();
-}
-
 } // namespace rlx

@@ -2,7 +2,6 @@
 
 #include "dialect/Builder.h"
 #include "passes/Constants.h"
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
@@ -11,6 +10,10 @@
 #include <deque>
 
 namespace rlx {
+
+#define GEN_PASS_DEF_SIMPLIFY
+#include "passes/Passes.h.inc"
+
 namespace {
 
 using enum Function;
@@ -310,12 +313,8 @@ void reuseEarlierCats(mlir::func::FuncOp function) {
   }
 }
 
-struct Simplify : ModelPass<Simplify> {
-  static constexpr llvm::StringLiteral name = "rlx-simplify";
-  static constexpr llvm::StringLiteral description =
-      "Applies local rewrites that keep NaN, infinity and -0.0";
-
-  void run(mlir::func::FuncOp function) {
+struct Simplify : impl::SimplifyBase<Simplify> {
+  void run(mlir::func::FuncOp function) override {
     // Operands are already as simple as they get, so one sweep is enough.
     for (mlir::Operation &op : llvm::make_early_inc_range(function.front()))
       simplifyFully(&op);
@@ -324,9 +323,4 @@ struct Simplify : ModelPass<Simplify> {
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createSimplify() {
-  return std::make_unique<Simplify>();
-}
-
 } // namespace rlx

@@ -1,10 +1,13 @@
 #include "dialect/Builder.h"
 #include "passes/Constants.h"
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
 namespace rlx {
+
+#define GEN_PASS_DEF_STRASSEN
+#include "passes/Passes.h.inc"
+
 namespace {
 
 /// Below these, the extra sums and the larger weights cost more than is saved.
@@ -68,13 +71,8 @@ mlir::Value multiply(Builder &b, mlir::Value lhs, const Tensor &weights) {
   return join(join(result[0], result[1], 1), join(result[2], result[3], 1), 0);
 }
 
-struct Strassen : ModelPass<Strassen> {
-  static constexpr auto name = "rlx-strassen";
-  static constexpr auto description =
-      "Replace each large f32 matmul of static, even sizes and constant "
-      "weights by Strassen's seven products of its quarters";
-
-  static void run(mlir::func::FuncOp function) {
+struct Strassen : impl::StrassenBase<Strassen> {
+  void run(mlir::func::FuncOp function) override {
     WeightSweeper sweeper(function);
     for (MatmulOp matmul : llvm::to_vector(function.getOps<MatmulOp>())) {
       Shape left = shapeOf(matmul.getLhs()), right = shapeOf(matmul.getRhs());
@@ -99,9 +97,4 @@ struct Strassen : ModelPass<Strassen> {
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createStrassen() {
-  return std::make_unique<Strassen>();
-}
-
 } // namespace rlx

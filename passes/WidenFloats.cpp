@@ -3,13 +3,16 @@
 
 #include "dialect/Builder.h"
 #include "dialect/Weights.h"
-#include "passes/ModelPass.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
 #include "llvm/ADT/APFloat.h"
 
 namespace rlx {
+
+#define GEN_PASS_DEF_WIDENFLOATS
+#include "passes/Passes.h.inc"
+
 namespace {
 
 using enum DType;
@@ -150,13 +153,8 @@ void Widener::visit(mlir::Operation *op) {
   }
 }
 
-struct WidenFloats : ModelPass<WidenFloats> {
-  static constexpr llvm::StringLiteral name = "rlx-widen-floats";
-  static constexpr llvm::StringLiteral description =
-      "Does the arithmetic of f16 and bf16 in f32, and rounds only where the "
-      "narrow type is asked for";
-
-  void run(mlir::func::FuncOp function) {
+struct WidenFloats : impl::WidenFloatsBase<WidenFloats> {
+  void run(mlir::func::FuncOp function) override {
     Widener widener;
     for (mlir::Operation &op : function.front())
       widener.visit(&op);
@@ -166,9 +164,4 @@ struct WidenFloats : ModelPass<WidenFloats> {
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createWidenFloats() {
-  return std::make_unique<WidenFloats>();
-}
-
 } // namespace rlx

@@ -3,9 +3,9 @@
 // of the queries that it goes on to do. A single query reads them where they
 // lie. With the instruction for it, bf16 is packed and multiplied in pairs.
 
-#include "codegen/Conversions.h"
-#include "codegen/Dots.h"
-#include "codegen/Functions.h"
+#include "codegen/emitter/Conversions.h"
+#include "codegen/emitter/Dots.h"
+#include "codegen/emitter/Functions.h"
 #include "codegen/generators/Generators.h"
 #include "codegen/generators/Multiplier.h"
 #include "codegen/generators/Row.h"

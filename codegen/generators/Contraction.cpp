@@ -5,7 +5,7 @@
 // The right operand's panels are taken in blocks that fit in L2. A task is one
 // tile of rows against one block, so those rows stay in L1.
 
-#include "codegen/Conversions.h"
+#include "codegen/emitter/Conversions.h"
 #include "codegen/generators/Generators.h"
 #include "codegen/generators/Multiplier.h"
 #include "ir/DimTerms.h"

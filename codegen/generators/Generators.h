@@ -3,7 +3,7 @@
 #ifndef RLX_CODEGEN_GENERATORS_GENERATORS_H
 #define RLX_CODEGEN_GENERATORS_GENERATORS_H
 
-#include "codegen/Kernel.h"
+#include "codegen/emitter/Kernel.h"
 
 namespace rlx {
 

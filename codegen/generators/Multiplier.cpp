@@ -1,6 +1,6 @@
 #include "codegen/generators/Multiplier.h"
-#include "codegen/Conversions.h"
-#include "codegen/Dots.h"
+#include "codegen/emitter/Conversions.h"
+#include "codegen/emitter/Dots.h"
 #include "codegen/generators/Tile.h"
 
 namespace rlx {

@@ -1,7 +1,7 @@
 #ifndef RLX_CODEGEN_GENERATORS_MULTIPLIER_H
 #define RLX_CODEGEN_GENERATORS_MULTIPLIER_H
 
-#include "codegen/Kernel.h"
+#include "codegen/emitter/Kernel.h"
 
 namespace rlx {
 

@@ -1,8 +1,8 @@
 // Reductions. The lanes follow the input's last axis: if that axis stays they
 // hold separate results, and if it is reduced they are folded at the end.
 
-#include "codegen/Conversions.h"
-#include "codegen/Functions.h"
+#include "codegen/emitter/Conversions.h"
+#include "codegen/emitter/Functions.h"
 #include "codegen/generators/Generators.h"
 
 namespace rlx {

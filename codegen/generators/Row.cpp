@@ -2,9 +2,9 @@
 // memory, where the later passes find it.
 
 #include "codegen/generators/Row.h"
-#include "codegen/Approximations.h"
-#include "codegen/Conversions.h"
-#include "codegen/Functions.h"
+#include "codegen/emitter/Approximations.h"
+#include "codegen/emitter/Conversions.h"
+#include "codegen/emitter/Functions.h"
 #include "codegen/generators/Generators.h"
 
 namespace rlx {

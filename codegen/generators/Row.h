@@ -1,7 +1,7 @@
 #ifndef RLX_CODEGEN_GENERATORS_ROW_H
 #define RLX_CODEGEN_GENERATORS_ROW_H
 
-#include "codegen/Memory.h"
+#include "codegen/emitter/Memory.h"
 #include "rlx/OpKinds.h"
 
 namespace rlx {

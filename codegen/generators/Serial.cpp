@@ -1,8 +1,8 @@
 // Ops whose elements along one axis depend on each other. Their loops along
 // that axis are scalar.
 
-#include "codegen/Conversions.h"
-#include "codegen/Functions.h"
+#include "codegen/emitter/Conversions.h"
+#include "codegen/emitter/Functions.h"
 #include "codegen/generators/Generators.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"

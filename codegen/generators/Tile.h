@@ -1,7 +1,7 @@
 #ifndef RLX_CODEGEN_GENERATORS_TILE_H
 #define RLX_CODEGEN_GENERATORS_TILE_H
 
-#include "codegen/Emitter.h"
+#include "codegen/emitter/Emitter.h"
 
 namespace rlx {
 

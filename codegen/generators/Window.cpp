@@ -3,8 +3,8 @@
 // load. Rows of the window that fall in the padding are skipped by the loop
 // bounds; only the tiles at the ends of a row test their columns.
 
-#include "codegen/Conversions.h"
-#include "codegen/Functions.h"
+#include "codegen/emitter/Conversions.h"
+#include "codegen/emitter/Functions.h"
 #include "codegen/generators/Generators.h"
 #include "ir/Fail.h"
 

@@ -4,7 +4,7 @@
 // scratch memory. Each task then multiplies them, point by point, with one
 // panel of the weights, and transforms the products back.
 
-#include "codegen/Conversions.h"
+#include "codegen/emitter/Conversions.h"
 #include "codegen/generators/Generators.h"
 #include "codegen/generators/Tile.h"
 

@@ -1,6 +1,6 @@
 // Burn's operations that make or move elements.
 
-#include "frontend/Serial.h"
+#include "builder/Serial.h"
 #include "frontend/burn/Operation.h"
 
 namespace rlx::importer::burn {

@@ -1,6 +1,6 @@
 // Burn's layers.
 
-#include "frontend/Attention.h"
+#include "builder/Attention.h"
 #include "frontend/burn/Operation.h"
 
 namespace rlx::importer::burn {

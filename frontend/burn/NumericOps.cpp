@@ -1,6 +1,6 @@
 // Burn's arithmetic: the numeric, float, int and bool operations.
 
-#include "frontend/Serial.h"
+#include "builder/Serial.h"
 #include "frontend/burn/Operation.h"
 
 #include "llvm/Support/xxhash.h"

@@ -2,7 +2,7 @@
 #define RLX_FRONTEND_BURN_OPERATION_H
 
 #include "dialect/saved/JsonView.h"
-#include "frontend/compose/Compositions.h"
+#include "builder/compose/Compositions.h"
 
 namespace rlx::importer::burn {
 

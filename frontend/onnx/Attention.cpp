@@ -1,6 +1,6 @@
 // Attention, and the rotation that gives its queries and keys their positions.
 
-#include "frontend/Attention.h"
+#include "builder/Attention.h"
 #include "frontend/onnx/Heads.h"
 
 namespace rlx::importer {

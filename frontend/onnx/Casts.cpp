@@ -1,6 +1,6 @@
 #include "frontend/onnx/Casts.h"
 
-#include "frontend/Serial.h"
+#include "builder/Serial.h"
 #include "frontend/onnx/Handlers.h"
 
 namespace rlx::importer {

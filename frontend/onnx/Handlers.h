@@ -3,7 +3,7 @@
 #ifndef RLX_FRONTEND_ONNX_HANDLERS_H
 #define RLX_FRONTEND_ONNX_HANDLERS_H
 
-#include "frontend/compose/Formulas.h"
+#include "builder/compose/Formulas.h"
 #include "frontend/onnx/Node.h"
 
 namespace rlx::importer {

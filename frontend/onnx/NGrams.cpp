@@ -1,7 +1,7 @@
 // TfIdfVectorizer on integers. Each n-gram of the pool is compared with each of
 // the input's.
 
-#include "frontend/Serial.h"
+#include "builder/Serial.h"
 #include "frontend/onnx/Handlers.h"
 
 namespace rlx::importer {

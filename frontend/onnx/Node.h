@@ -1,10 +1,10 @@
 #ifndef RLX_FRONTEND_ONNX_NODE_H
 #define RLX_FRONTEND_ONNX_NODE_H
 
-#include "frontend/Control.h"
-#include "frontend/ShapeFolder.h"
-#include "frontend/Shapes.h"
-#include "frontend/compose/Composer.h"
+#include "builder/Control.h"
+#include "builder/ShapeFolder.h"
+#include "builder/Shapes.h"
+#include "builder/compose/Composer.h"
 #include "ir/Fail.h"
 
 namespace onnx {

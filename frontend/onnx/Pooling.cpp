@@ -1,7 +1,7 @@
 // Pools, and the way back from a max pool.
 
-#include "frontend/Serial.h"
-#include "frontend/compose/Compositions.h"
+#include "builder/Serial.h"
+#include "builder/compose/Compositions.h"
 #include "frontend/onnx/Sizes.h"
 #include "frontend/onnx/Windows.h"
 

@@ -1,7 +1,7 @@
 // Ops that draw random numbers.
 
-#include "frontend/Serial.h"
-#include "frontend/compose/Compositions.h"
+#include "builder/Serial.h"
+#include "builder/compose/Compositions.h"
 #include "frontend/onnx/Handlers.h"
 
 #include "llvm/Support/xxhash.h"

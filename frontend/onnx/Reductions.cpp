@@ -1,6 +1,6 @@
 // Reductions, and the softmax family.
 
-#include "frontend/compose/Compositions.h"
+#include "builder/compose/Compositions.h"
 #include "frontend/onnx/RunTimeShapes.h"
 
 namespace rlx::importer {

@@ -1,6 +1,6 @@
 // Ops that change the size of an image.
 
-#include "frontend/compose/Compositions.h"
+#include "builder/compose/Compositions.h"
 #include "frontend/onnx/Sizes.h"
 
 namespace rlx::importer {

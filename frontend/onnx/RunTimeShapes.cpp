@@ -1,6 +1,6 @@
 #include "frontend/onnx/RunTimeShapes.h"
 
-#include "frontend/KnownElements.h"
+#include "builder/KnownElements.h"
 #include "frontend/onnx/Sizes.h"
 
 namespace rlx::importer {

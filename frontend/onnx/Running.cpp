@@ -1,6 +1,6 @@
 // Ops whose results build up step by step.
 
-#include "frontend/Serial.h"
+#include "builder/Serial.h"
 #include "frontend/onnx/Handlers.h"
 
 namespace rlx::importer {

@@ -1,6 +1,6 @@
 // Ops that read an image at points that are data themselves.
 
-#include "frontend/compose/Interpolation.h"
+#include "builder/compose/Interpolation.h"
 #include "frontend/onnx/Sizes.h"
 #include "frontend/onnx/Windows.h"
 

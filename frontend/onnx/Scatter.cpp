@@ -1,7 +1,7 @@
 // Ops that read or write elements at positions that a tensor gives.
 
-#include "frontend/Serial.h"
-#include "frontend/compose/Compositions.h"
+#include "builder/Serial.h"
+#include "builder/compose/Compositions.h"
 #include "frontend/onnx/Handlers.h"
 
 namespace rlx::importer {

@@ -3,7 +3,7 @@
 #ifndef RLX_FRONTEND_ONNX_SCOPE_H
 #define RLX_FRONTEND_ONNX_SCOPE_H
 
-#include "frontend/Control.h"
+#include "builder/Control.h"
 #include "ir/Fail.h"
 
 #include "llvm/ADT/StringMap.h"

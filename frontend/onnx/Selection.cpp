@@ -1,6 +1,6 @@
 // Ops that keep some elements, chosen by their values.
 
-#include "frontend/Serial.h"
+#include "builder/Serial.h"
 #include "frontend/onnx/Handlers.h"
 
 namespace rlx::importer {

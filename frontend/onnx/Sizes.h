@@ -4,7 +4,7 @@
 #ifndef RLX_FRONTEND_ONNX_SIZES_H
 #define RLX_FRONTEND_ONNX_SIZES_H
 
-#include "frontend/compose/Sizes.h"
+#include "builder/compose/Sizes.h"
 #include "frontend/onnx/Handlers.h"
 
 namespace rlx::importer {

@@ -1,7 +1,7 @@
 // Ops that spread each element over a window, and add up where windows overlap.
 
-#include "frontend/Serial.h"
-#include "frontend/compose/Compositions.h"
+#include "builder/Serial.h"
+#include "builder/compose/Compositions.h"
 #include "frontend/onnx/Sizes.h"
 #include "frontend/onnx/Windows.h"
 

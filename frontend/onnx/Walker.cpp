@@ -1,6 +1,6 @@
 #include "frontend/onnx/Walker.h"
 
-#include "frontend/Growth.h"
+#include "builder/Growth.h"
 #include "frontend/onnx/ModelFile.h"
 #include "frontend/onnx/NodeOrder.h"
 #include "ir/Limits.h"

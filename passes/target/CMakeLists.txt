@@ -5,8 +5,13 @@ rlx_library(rlx_target_passes
     GroupNorm.cpp
     Im2col.cpp
     MemoryPlan.cpp
+    Pack.cpp
+    PackProducts.cpp
     PlanMemory.cpp
     Specialize.cpp
     StridedConstant.cpp
-  USES rlx_passes)
+    Winograd.cpp
+    Words.cpp
+  USES rlx_passes rlx_target)
 rlx_uses_mlir(rlx_target_passes)
+rlx_pass_table(rlx_target_passes Target)

@@ -1,12 +1,15 @@
 #include "dialect/Builder.h"
 #include "dialect/ShapeRules.h"
-#include "passes/ModelPass.h"
 #include "passes/target/GroupNorm.h"
 #include "passes/target/Passes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace rlx {
+
+#define GEN_PASS_DEF_CHANNELSLAST
+#include "passes/target/Passes.h.inc"
+
 namespace {
 
 using Axes = llvm::SmallVector<int64_t>;
@@ -250,13 +253,10 @@ void mergePermutes(PermuteOp outer) {
   outer.erase();
 }
 
-struct ChannelsLast : ModelPass<ChannelsLast> {
-  static constexpr auto name = "rlx-channels-last";
-  static constexpr auto description =
-      "Make every conv and pool channels-last, and move permutes down the "
-      "graph until they cancel";
+struct ChannelsLast : ForTarget<impl::ChannelsLastBase<ChannelsLast>> {
+  using ForTarget::ForTarget;
 
-  static void run(mlir::func::FuncOp function) {
+  void run(mlir::func::FuncOp function) override {
     // New ops go next to the current one, and need no visit themselves.
     for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {
       if (auto norm = mlir::dyn_cast<LayerNormOp>(op);
@@ -287,9 +287,4 @@ struct ChannelsLast : ModelPass<ChannelsLast> {
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createChannelsLast() {
-  return std::make_unique<ChannelsLast>();
-}
-
 } // namespace rlx

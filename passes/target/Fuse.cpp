@@ -5,7 +5,6 @@
 
 #include "dialect/Bodies.h"
 #include "dialect/Builder.h"
-#include "passes/ModelPass.h"
 #include "passes/target/Anchor.h"
 #include "passes/target/Passes.h"
 #include "passes/target/StridedConstant.h"
@@ -15,6 +14,10 @@
 #include <deque>
 
 namespace rlx {
+
+#define GEN_PASS_DEF_FUSE
+#include "passes/target/Passes.h.inc"
+
 namespace {
 
 /// Bounds the size of a kernel, and the depth of recursion over it.
@@ -315,20 +318,13 @@ private:
   llvm::DenseSet<mlir::Operation *> roots, claimed;
 };
 
-struct Fuse : ModelPass<Fuse> {
-  static constexpr auto name = "rlx-fuse";
-  static constexpr auto description =
-      "Group ops into kernels. Only weights, guards, control ops and cats stay "
-      "outside, and "
-      "each output or part of a cat is the result of its own kernel or cat";
+struct Fuse : ForTarget<impl::FuseBase<Fuse>> {
+  using ForTarget::ForTarget;
 
-  static void run(mlir::func::FuncOp function) {
+  void run(mlir::func::FuncOp function) override {
     Fuser(function.front()).run();
   }
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createFuse() { return std::make_unique<Fuse>(); }
-
 } // namespace rlx

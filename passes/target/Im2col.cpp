@@ -1,11 +1,14 @@
 #include "dialect/Builder.h"
 #include "dialect/ShapeRules.h"
-#include "passes/ModelPass.h"
 #include "passes/target/Passes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace rlx {
+
+#define GEN_PASS_DEF_IM2COL
+#include "passes/target/Passes.h.inc"
+
 namespace {
 
 /// With fewer channels, testing each tap against the border costs more than
@@ -75,13 +78,10 @@ mlir::Value asMatmul(ConvOp conv) {
   return b.reshape(result, shapeOf(conv));
 }
 
-struct Im2col : ModelPass<Im2col> {
-  static constexpr auto name = "rlx-im2col";
-  static constexpr auto description =
-      "Rewrite each channels-last conv, unless it is depthwise, as im2col and "
-      "matmul";
+struct Im2col : ForTarget<impl::Im2colBase<Im2col>> {
+  using ForTarget::ForTarget;
 
-  static void run(mlir::func::FuncOp function) {
+  void run(mlir::func::FuncOp function) override {
     for (ConvOp conv : llvm::to_vector(function.getOps<ConvOp>())) {
       if (!conv.getChannelsLast() ||
           (conv.getGroups() > 1 && shapeOf(conv.getWeights())[1] == 1))
@@ -96,9 +96,4 @@ struct Im2col : ModelPass<Im2col> {
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createIm2col() {
-  return std::make_unique<Im2col>();
-}
-
 } // namespace rlx

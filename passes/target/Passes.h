@@ -3,27 +3,30 @@
 #ifndef RLX_PASSES_TARGET_PASSES_H
 #define RLX_PASSES_TARGET_PASSES_H
 
-#include "mlir/Pass/Pass.h"
-
-#include <map>
-#include <set>
+#include "passes/ModelPass.h"
+#include "target/Target.h"
 
 namespace rlx {
 
-/// What one variant of a model is compiled for.
-struct Specialization {
-  std::map<std::string, int64_t> dims;
-  /// The inputs that have a default, but are fed.
-  std::set<std::string> fed;
+#define GEN_PASS_DECL
+#include "passes/target/Passes.h.inc"
 
-  bool operator==(const Specialization &) const = default;
+/// Goes between an Rlx_TargetPass and the base that its table makes.
+template <typename Base>
+class ForTarget : public Base {
+public:
+  using Base::Base;
+
+  /// What the options name. Throws if LLVM does not know it.
+  const Target &target() {
+    if (!known)
+      known = Target::of({this->cpu, this->triple});
+    return *known;
+  }
+
+private:
+  std::optional<Target> known;
 };
-
-std::unique_ptr<mlir::Pass> createSpecialize(const Specialization & = {});
-std::unique_ptr<mlir::Pass> createChannelsLast();
-std::unique_ptr<mlir::Pass> createIm2col();
-std::unique_ptr<mlir::Pass> createFuse();
-std::unique_ptr<mlir::Pass> createPlanMemory();
 
 } // namespace rlx
 

@@ -4,7 +4,6 @@
 
 #include "dialect/Bodies.h"
 #include "ir/Fail.h"
-#include "passes/ModelPass.h"
 #include "passes/target/MemoryPlan.h"
 #include "passes/target/Passes.h"
 #include "passes/target/StridedConstant.h"
@@ -12,6 +11,10 @@
 #include <deque>
 
 namespace rlx {
+
+#define GEN_PASS_DEF_PLANMEMORY
+#include "passes/target/Passes.h.inc"
+
 namespace {
 
 class Slots {
@@ -198,14 +201,10 @@ private:
   llvm::SmallVector<int64_t> unusedBuffers;
 };
 
-struct PlanMemory : ModelPass<PlanMemory> {
-  static constexpr auto name = "rlx-plan-memory";
-  static constexpr auto description =
-      "After rlx-fuse, give each tensor its place: an output, a slot of the "
-      "arena, a buffer that grows, or an offset in the weights. Parts of a cat "
-      "lie in its result";
+struct PlanMemory : ForTarget<impl::PlanMemoryBase<PlanMemory>> {
+  using ForTarget::ForTarget;
 
-  static void run(mlir::func::FuncOp model) {
+  void run(mlir::func::FuncOp model) override {
     if (model.isPrivate())
       return;
     DataSymbols data(model);
@@ -219,9 +218,4 @@ struct PlanMemory : ModelPass<PlanMemory> {
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createPlanMemory() {
-  return std::make_unique<PlanMemory>();
-}
-
 } // namespace rlx

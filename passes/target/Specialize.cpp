@@ -2,13 +2,16 @@
 #include "dialect/Builder.h"
 #include "ir/DimTerms.h"
 #include "ir/Fail.h"
-#include "passes/ModelPass.h"
 #include "passes/target/Passes.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace rlx {
+
+#define GEN_PASS_DEF_SPECIALIZE
+#include "passes/target/Passes.h.inc"
+
 namespace {
 
 using mlir::func::FuncOp;
@@ -133,17 +136,9 @@ void sinkConstants(mlir::Operation &op) {
   }
 }
 
-struct Specialize : ModelPass<Specialize> {
-  static constexpr auto name = "rlx-specialize";
-  static constexpr auto description =
-      "Pin symbols and freeze unfed defaults. Afterwards only a size that the "
-      "run decides is a "
-      "broadcast, and guards state all that the ops assume of the symbols";
+struct Specialize : impl::SpecializeBase<Specialize> {  using SpecializeBase::SpecializeBase;
 
-  Specialize() = default;
-  Specialize(const Specialize &other) : ModelPass(other) {}
-
-  void run(mlir::func::FuncOp function) {
+  void run(mlir::func::FuncOp function) override {
     // A body is specialized along with its model.
     if (function.isPrivate())
       return;
@@ -230,24 +225,7 @@ struct Specialize : ModelPass<Specialize> {
     mlir::Value same = b.reshape(result, old.shape);
     result.replaceAllUsesExcept(same, same.getDefiningOp());
   }
-
-  ListOption<std::string> dims{*this, "dims",
-                               llvm::cl::desc("Symbols to pin, as NAME=SIZE")};
-  ListOption<std::string> fed{
-      *this, "fed", llvm::cl::desc("Inputs whose default is not to be used")};
 };
 
 } // namespace
-
-std::unique_ptr<mlir::Pass> createSpecialize(const Specialization &variant) {
-  auto pass = std::make_unique<Specialize>();
-  std::vector<std::string> pins;
-  pins.reserve(variant.dims.size());
-  for (const auto &[symbol, value] : variant.dims)
-    pins.push_back(symbol + "=" + std::to_string(value));
-  pass->dims = pins;
-  pass->fed = std::vector(variant.fed.begin(), variant.fed.end());
-  return pass;
-}
-
 } // namespace rlx

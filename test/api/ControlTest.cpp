@@ -1,4 +1,4 @@
-#include "frontend/Control.h"
+#include "builder/Control.h"
 #include "api/Engine.h"
 #include "test/api/Support.h"
 

@@ -3,7 +3,7 @@
 #ifndef RLX_TEST_API_MODELS_H
 #define RLX_TEST_API_MODELS_H
 
-#include "frontend/Control.h"
+#include "builder/Control.h"
 #include "test/api/Support.h"
 
 #include <cstring>

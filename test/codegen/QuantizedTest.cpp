@@ -1,6 +1,6 @@
 // Products of bytes, of bf16 and of blocks of narrow weights.
 
-#include "frontend/Attention.h"
+#include "builder/Attention.h"
 #include "test/codegen/Property.h"
 
 namespace rlx::test {

@@ -1,4 +1,4 @@
-#include "frontend/Serial.h"
+#include "builder/Serial.h"
 #include "test/codegen/Property.h"
 
 namespace rlx::test {

@@ -1,4 +1,4 @@
-#include "codegen/Target.h"
+#include "target/Target.h"
 
 #include "llvm/ADT/StringMap.h"
 #include "llvm/TargetParser/Host.h"

@@ -1,6 +1,6 @@
 // The steps in which data decides what runs, or how large a tensor is.
 
-#include "frontend/Control.h"
+#include "builder/Control.h"
 #include "test/random/Generator.h"
 
 namespace rlx::test {

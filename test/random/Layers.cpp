@@ -1,6 +1,6 @@
 // The steps that build a layer, as the importers spell it.
 
-#include "frontend/Attention.h"
+#include "builder/Attention.h"
 #include "test/random/Generator.h"
 
 #include <cmath>

@@ -1,6 +1,6 @@
 // The steps of one op or a few.
 
-#include "frontend/Serial.h"
+#include "builder/Serial.h"
 #include "test/random/Generator.h"
 
 #include <algorithm>

@@ -1,5 +1,4 @@
 #include "codegen/Pipeline.h"
-#include "codegen/Reproducer.h"
 #include "dialect/saved/Forms.h"
 #include "dialect/saved/Version.h"
 #include "ir/Fail.h"
@@ -38,7 +37,6 @@ int main(int argc, char **argv) {
     rlx::addBytecodeVersion(*dialect);
   });
   rlx::registerAllPasses();
-  rlx::registerReplayPasses();
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv, "Runs rlx's passes on IR\n", registry);
   auto config = mlir::MlirOptMainConfig::createFromCLOptions();

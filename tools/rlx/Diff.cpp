@@ -1,4 +1,4 @@
-#include "frontend/GraphAccess.h"
+#include "builder/GraphAccess.h"
 #include "ir/Fail.h"
 #include "tools/rlx/Inputs.h"
 #include "tools/rlx/Options.h"

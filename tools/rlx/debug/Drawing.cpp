@@ -3,7 +3,7 @@
 #include "api/Files.h"
 #include "dialect/Bodies.h"
 #include "dialect/Model.h"
-#include "frontend/GraphAccess.h"
+#include "builder/GraphAccess.h"
 #include "ir/Fail.h"
 #include "passes/target/Anchor.h"
 #include "tools/rlx/debug/Nodes.h"

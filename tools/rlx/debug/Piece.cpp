@@ -2,7 +2,7 @@
 
 #include "dialect/Bodies.h"
 #include "dialect/Model.h"
-#include "frontend/GraphAccess.h"
+#include "builder/GraphAccess.h"
 
 #include "mlir/IR/IRMapping.h"
 

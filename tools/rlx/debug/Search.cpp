@@ -5,7 +5,7 @@
 
 #include "tools/rlx/debug/Search.h"
 
-#include "frontend/GraphAccess.h"
+#include "builder/GraphAccess.h"
 #include "rlx/Evaluate.h"
 #include "rlx/Transforms.h"
 #include "tools/rlx/Progress.h"

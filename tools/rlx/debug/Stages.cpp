@@ -3,7 +3,7 @@
 #include "codegen/Passes.h"
 #include "codegen/Program.h"
 #include "codegen/Reproducer.h"
-#include "frontend/GraphAccess.h"
+#include "builder/GraphAccess.h"
 #include "ir/Fail.h"
 
 #include "llvm/IR/LegacyPassManager.h"
@@ -31,7 +31,8 @@ void addPassesUntil(Stage stage, mlir::OpPassManager &manager,
   if (stage >= Stage::Fused)
     addPlanningPasses(manager, options);
   if (stage == Stage::Kernels)
-    manager.addPass(createGenerateKernels(options.target));
+    manager.addPass(
+        createGenerateKernels({options.target.cpu, options.target.triple}));
   if (stage > Stage::Kernels)
     addLoweringPasses(manager, options);
 }

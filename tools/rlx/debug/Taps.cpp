@@ -2,7 +2,7 @@
 
 #include "dialect/Bodies.h"
 #include "dialect/Model.h"
-#include "frontend/GraphAccess.h"
+#include "builder/GraphAccess.h"
 #include "ir/Fail.h"
 #include "tools/rlx/debug/Nodes.h"
 

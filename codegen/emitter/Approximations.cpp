@@ -1,0 +1,186 @@
+#include "codegen/emitter/Approximations.h"
+#include "codegen/emitter/Conversions.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+#include <cfloat>
+#include <numbers>
+
+namespace rlx {
+
+namespace math = mlir::math;
+
+namespace {
+
+// These two pass NaN on, and are one instruction each on x86.
+Val atLeast(Val x, Val low) { return choose(x < low, low, x); }
+Val atMost(Val x, Val high) { return choose(high < x, high, x); }
+
+/// The coefficients go from the constant term up. Those in this file are
+/// minimax fits, with errors below 1e-7.
+Val polynomial(Val x, llvm::ArrayRef<double> coefficients) {
+  Val sum = x.like(coefficients.back());
+  for (double coefficient : llvm::reverse(coefficients.drop_back()))
+    sum = multiplyAdd(sum, x, x.like(coefficient));
+  return sum;
+}
+
+/// Adding this to an f32 rounds it to an integer, and leaves that integer plus
+/// the exponent's bias in the low bits.
+constexpr double rounder = 0x1.8p23 + 127;
+
+/// 2^n from n + rounder. -127 gives 0, and 128 gives infinity.
+Val powerOfTwo(Val rounded) {
+  return bitcast(bitcast(rounded, rounded.emitter->builder.getI32Type()) << 23,
+                 rounded.elementType());
+}
+
+/// 2^x for x from -0.5 to 0.5.
+Val powerOfTwoNearZero(Val x) {
+  return polynomial(x, {1, 0.6931469776, 0.2402224202, 0.0555073375,
+                        0.0096715167, 0.0013264739});
+}
+
+/// Writes e^(sign * x) as a factor near 1 times 2^n, after clamping x. Gives
+/// the factor, and n + rounder.
+std::pair<Val, Val> splitExp(Val x, double sign, double low, double high) {
+  x = atMost(atLeast(x, x.like(low)), x.like(high));
+  Val scale = x.like(sign * std::numbers::log2e);
+  Val rounded = multiplyAdd(x, scale, x.like(rounder));
+  return {powerOfTwoNearZero(multiplyAdd(x, scale, rounder - rounded)),
+          rounded};
+}
+
+/// sin(x + 2 pi * `turns`). Even for the largest x, the reduction is exact to
+/// about 2^-52 of a turn.
+Val shiftedSine(Val x, double turns) {
+  // 1 / (2 pi) in parts whose products with an f32 are exact in f64.
+  constexpr double parts[] = {0x1.45f306dp-3, 0x1.9391054p-32, 0x1.4fe13abp-61,
+                              0x1.d1f534dp-90, 0x1.b81b6c5p-119};
+  constexpr double remainder = 0x1.5993c439041fep-150;
+  auto fraction = [](Val y) { return y - unary<math::RoundEvenOp>(y); };
+  Val wide = convert(x, DType::F32, DType::F64);
+  Val turn = multiplyAdd(wide, wide.like(remainder), wide.like(turns));
+  for (double part : parts)
+    turn = turn + fraction(wide * part);
+  turn = fraction(turn);
+  // The sine is symmetric about its peaks.
+  turn = atLeast(atMost(turn, 0.5 - turn), -0.5 - turn);
+  Val angle = convert(turn * (2 * std::numbers::pi), DType::F64, DType::F32);
+  Val square = angle * angle;
+  Val sine = multiplyAdd(angle * square,
+                         polynomial(square, {-0.1666665955, 8.333066246e-3,
+                                             -1.98096029e-4, 2.605780629e-6}),
+                         angle);
+  return atLeast(atMost(sine, x.like(1)), x.like(-1));
+}
+
+} // namespace
+
+Val exp(Val x) {
+  if (!x.elementType().isF32())
+    return unary<math::ExpOp>(x);
+  constexpr double ln2High = 0.693359375;
+  x = atMost(atLeast(x, x.like(-104)), x.like(89));
+  Val rounded = multiplyAdd(x, x.like(std::numbers::log2e), x.like(rounder));
+  Val n = rounded - rounder;
+  // ln 2 in two parts, of which the first times n is exact.
+  Val rest = multiplyAdd(n, x.like(ln2High - std::numbers::ln2),
+                         multiplyAdd(n, x.like(-ln2High), x));
+  // Two halves of the power reach denormals and the largest floats.
+  Val half = multiplyAdd(n, x.like(0.5), x.like(rounder));
+  return powerOfTwoNearZero(rest * std::numbers::log2e) * powerOfTwo(half) *
+         powerOfTwo(rounded - half + rounder);
+}
+
+Val quickExp(Val x) {
+  if (!x.elementType().isF32())
+    return exp(x);
+  auto [factor, rounded] = splitExp(x, 1, -88, 89);
+  return factor * powerOfTwo(rounded);
+}
+
+Val sigmoid(Val x) {
+  if (!x.elementType().isF32())
+    return 1 / (1 + exp(0 - x));
+  auto [factor, rounded] = splitExp(x, -1, -89, 88);
+  return 1 / multiplyAdd(factor, powerOfTwo(rounded), x.like(1));
+}
+
+Val gelu(Val x) {
+  if (!x.elementType().isF32())
+    return x * 0.5 * unary<math::ErfcOp>(x * (-1 / std::numbers::sqrt2));
+  // The log2 of the normal distribution's tail beyond |x|. The fit holds up to
+  // 6, and falls ever faster from there.
+  Val exponent = polynomial(
+      unary<math::AbsFOp>(x),
+      {-1, -1.1511078678, -0.45917759174, -5.2608656645e-2, 7.2497797971e-3,
+       -2.9489597087e-4, -1.1544563070e-4, 2.3536560473e-5, -1.4443495236e-6});
+  exponent = atLeast(exponent, x.like(-127));
+  Val rounded = exponent + rounder;
+  Val tail =
+      powerOfTwoNearZero(exponent - (rounded - rounder)) * powerOfTwo(rounded);
+  return x * choose(x < 0, tail, 1 - tail);
+}
+
+Val log(Val x) {
+  if (!x.elementType().isF32())
+    return unary<math::LogOp>(x);
+  // x is 2^n times a factor between the roots of 1/2 and of 2.
+  constexpr auto leastFactor =
+      std::bit_cast<int32_t>(std::numbers::sqrt2_v<float> / 2);
+  Val isDenormal = x < FLT_MIN;
+  Val bits = bitcast(choose(isDenormal, x * 0x1p23, x),
+                     x.emitter->builder.getI32Type()) -
+             leastFactor;
+  Val n = convert(bits >> 23, DType::I32, DType::F32);
+  n = choose(isDenormal, n - 23, n);
+  Val rest = bitcast((bits & 0x7fffff) + leastFactor, x.elementType()) - 1;
+  Val ofFactor =
+      multiplyAdd(rest * rest,
+                  polynomial(rest, {-0.4999999161, 0.3333395022, -0.2500175525,
+                                    0.1996207213, -0.1657050818, 0.1491797367,
+                                    -0.1430752166, 0.08734842774}),
+                  rest);
+  Val result = multiplyAdd(n, x.like(std::numbers::ln2), ofFactor);
+  return choose(0 < x, choose(x <= FLT_MAX, result, x),
+                choose(equal(x, x.like(0)), x.like(-INFINITY), x.like(NAN)));
+}
+
+Val log1p(Val x) {
+  if (!x.elementType().isF32())
+    return unary<math::Log1pOp>(x);
+  Val sum = 1 + x, rough = log(sum);
+  // What the sum rounded away, times the slope there.
+  Val corrected = rough + (x - (sum - 1)) / sum;
+  return choose(equal(sum, x.like(1)), x,
+                choose(equal(corrected, corrected), corrected, rough));
+}
+
+Val sin(Val x) {
+  if (!x.elementType().isF32())
+    return unary<math::SinOp>(x);
+  // The reduction loses the sign of a zero.
+  return choose(equal(x, x.like(0)), x, shiftedSine(x, 0));
+}
+
+Val cos(Val x) {
+  return x.elementType().isF32() ? shiftedSine(x, 0.25) : unary<math::CosOp>(x);
+}
+
+Val arcTan(Val x) {
+  if (!x.elementType().isF32())
+    return unary<math::AtanOp>(x);
+  Val size = unary<math::AbsFOp>(x), isSteep = 1 < size;
+  Val slope = choose(isSteep, 1 / size, size), square = slope * slope;
+  Val angle = multiplyAdd(
+      slope * square,
+      polynomial(square, {-0.3333315274, 0.1999377283, -0.1421105527,
+                          0.1066600452, -0.07552214048, 0.0432118582,
+                          -0.01636792649, 0.002920691872}),
+      slope);
+  return x.emitter->combine<math::CopySignOp>(
+      choose(isSteep, std::numbers::pi / 2 - angle, angle), x);
+}
+
+} // namespace rlx

@@ -1,0 +1,26 @@
+// Sums of products within each 32-bit lane. Each has an expansion for a CPU
+// without its instruction, which gives the same integers.
+
+#ifndef RLX_CODEGEN_EMITTER_DOTS_H
+#define RLX_CODEGEN_EMITTER_DOTS_H
+
+#include "codegen/emitter/Emitter.h"
+#include "target/Target.h"
+
+namespace rlx {
+
+/// Adds to `sum` the products of the unsigned bytes in each word of `left` and
+/// the signed ones in the same word of `right`. `isShort` promises that those
+/// of each half of a lane sum within 16 bits, over all of the words.
+Val dotBytes(const Target &target, Val sum, llvm::ArrayRef<Val> left,
+             llvm::ArrayRef<Val> right, bool isShort);
+
+/// Adds to `sum` the products of the two bf16 in each lane of two words.
+Val dotBf16(const Target &target, Val sum, Val left, Val right);
+
+/// Signed field number `index` of the `bits`-wide ones in each word.
+Val signedField(Val words, int64_t index, int64_t bits);
+
+} // namespace rlx
+
+#endif // RLX_CODEGEN_EMITTER_DOTS_H

@@ -1,3 +1,0 @@
-rlx_library(rlx_compose
-  SOURCES Positions.cpp Random.cpp Resample.cpp Sample.cpp TransposedConv.cpp
-  USES rlx_frontend)

@@ -1,0 +1,46 @@
+#ifndef RLX_PASSES_TARGET_PACKPRODUCTS_H
+#define RLX_PASSES_TARGET_PACKPRODUCTS_H
+
+#include "target/Target.h"
+#include "dialect/Builder.h"
+
+namespace rlx {
+
+/// Chooses the form of each matmul in a function, and packs its right operand.
+class ProductPacker {
+public:
+  /// With `bf16`, f32 products take their operands in that type.
+  ProductPacker(Target target, bool bf16)
+      : target(std::move(target)), bf16(bf16) {}
+
+  /// These give what replaces the op, or null.
+  mlir::Value pack(MatmulOp matmul);
+  mlir::Value pack(AttentionOp attention);
+
+private:
+  /// `lhs` and `rhs` are the operands as they are to be multiplied, and `type`
+  /// is their product's.
+  struct Product {
+    Builder b;
+    mlir::Value lhs, rhs;
+    TensorType type;
+  };
+
+  mlir::Value packElements(Product &product) const;
+  mlir::Value packBytes(Product &product) const;
+  mlir::Value packBf16(Product &product);
+  mlir::Value packBlocks(Product &product, MatmulOp matmul) const;
+  mlir::Value panelsOfWords(Product &product, mlir::Value words) const;
+
+  /// `value` in bf16, converted before its views and patches, so that the
+  /// kernel that makes it stores it so.
+  mlir::Value narrow(mlir::Value value);
+
+  Target target;
+  bool bf16;
+  llvm::DenseMap<mlir::Value, mlir::Value> narrowed;
+};
+
+} // namespace rlx
+
+#endif // RLX_PASSES_TARGET_PACKPRODUCTS_H

@@ -1,0 +1,108 @@
+#include "passes/target/Words.h"
+#include "dialect/Weights.h"
+
+namespace rlx {
+namespace {
+
+/// `field` gives the bits of the element at an offset, and `slot` the place in
+/// a word of each of its steps.
+template <typename Field>
+Tensor makeWords(const StridedView &view, llvm::ArrayRef<int> slots,
+                 Field field) {
+  size_t rank = view.axes.size();
+  std::vector<int64_t> shape = view.sizes(), rows = view.offsets(0, rank - 1),
+                       columns = view.offsets(rank - 1, rank);
+  shape[rank - 2] /= std::ssize(slots);
+  Tensor words(DType::I32, shape);
+  auto *out = static_cast<uint32_t *>(words.data());
+  size_t bits = 32 / slots.size();
+  uint32_t mask = llvm::maskTrailingOnes<uint32_t>(bits);
+  for (size_t first = 0; first < rows.size(); first += slots.size())
+    for (int64_t column : columns) {
+      uint32_t word = 0;
+      for (size_t i = 0; i < slots.size(); ++i)
+        word |= (uint32_t(field(rows[first + i] + column)) & mask)
+                << (slots[i] * bits);
+      *out++ = word;
+    }
+  return words;
+}
+
+/// The value of `parameter` for each block of rows and each column.
+Tensor perBlock(const SpreadConstant &parameter, int64_t blockSize) {
+  size_t rank = parameter.view.axes.size();
+  std::vector<int64_t> rows = parameter.view.offsets(0, rank - 1),
+                       columns = parameter.view.offsets(rank - 1, rank);
+  Tensor table(DType::F32, {std::ssize(rows) / blockSize, std::ssize(columns)});
+  float *out = table.values<float>().data();
+  for (size_t row = 0; row < rows.size(); row += blockSize)
+    for (int64_t column : columns)
+      *out++ = float(parameter.at(rows[row] + column));
+  return table;
+}
+
+} // namespace
+
+Tensor wordsOfBytes(const StridedConstant &bytes) {
+  Tensor source = constantOf(ConstantOp(bytes.constant));
+  const int8_t *in = source.values<int8_t>().data();
+  return makeWords(bytes.view, {0, 1, 2, 3},
+                   [&](int64_t at) { return uint8_t(in[at]); });
+}
+
+Tensor wordsOfBf16(const StridedConstant &floats) {
+  Tensor source = constantOf(ConstantOp(floats.constant));
+  const float *in = source.values<float>().data();
+  // APFloat takes seconds for the weights of a large model.
+  return makeWords(floats.view, {0, 1}, [&](int64_t at) {
+    auto bits = std::bit_cast<uint32_t>(in[at]);
+    return (std::isnan(in[at]) ? bits | 0x400000
+                               : bits + 0x7fff + (bits >> 16 & 1)) >>
+           16;
+  });
+}
+
+int64_t provenShortSteps(const Tensor &words, int64_t most) {
+  // 255 times this is the largest multiple of 255 within 16 bits.
+  constexpr int limit = 128;
+  int64_t rowBytes = 4 * words.shape().back();
+  const auto *bytes = static_cast<const int8_t *>(words.data());
+  auto fits = [&](int64_t steps) {
+    for (size_t first = 0; first < words.byteSize(); first += steps * rowBytes)
+      for (int64_t half = 0; half < rowBytes; half += 2) {
+        int positive = 0, negative = 0;
+        for (int64_t i = 0; i < 2 * steps; ++i) {
+          int8_t weight = bytes[first + i / 2 * rowBytes + half + i % 2];
+          positive += std::max<int>(weight, 0);
+          negative -= std::min<int>(weight, 0);
+        }
+        if (positive > limit || negative > limit)
+          return false;
+      }
+    return true;
+  };
+  while (most > 0 && (words.shape().end()[-2] % most != 0 || !fits(most)))
+    most /= 2;
+  return most;
+}
+
+BlockedWords::BlockedWords(const QuantizedWeights &weights, int64_t blockSize,
+                           bool forBytes)
+    : bits(weights.half > 8 ? 8 : 4),
+      scales(perBlock(weights.scales, blockSize)) {
+  llvm::SmallVector<int> slots{0, 2, 4, 6, 1, 3, 5, 7};
+  if (!forBytes)
+    slots = llvm::to_vector(llvm::seq<int>(int(32 / bits)));
+  words = makeWords(weights.integers.view, slots, [&](int64_t at) {
+    return weights.centered(at) + (forBytes ? 8 : 0);
+  });
+  words = words.reshaped({words.shape().end()[-2], words.shape().back()});
+  if (weights.zeros.isEverywhere(weights.center()))
+    return;
+  offsets = perBlock(weights.zeros, blockSize);
+  for (auto [offset, scale] :
+       llvm::zip(offsets.values<float>(), scales.values<float>()))
+    offset = (float(weights.center()) - offset) * scale;
+}
+
+} // namespace rlx

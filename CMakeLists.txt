@@ -28,6 +28,7 @@ find_path(RLX_ORT_INCLUDE_DIR onnxruntime_c_api.h
 include(GNUInstallDirs)
 include(cmake/Rlx.cmake)
 include(cmake/Sanitizers.cmake)
+include(cmake/Precompiled.cmake)
 include(cmake/Notices.cmake)
 
 add_subdirectory(ir)

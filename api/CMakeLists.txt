@@ -8,9 +8,11 @@ rlx_library(rlx_api
     Fallback.cpp
     Files.cpp
     Library.cpp
+    LoadedProgram.cpp
     ModelFile.cpp
     Npy.cpp
     Ort.cpp
+    Session.cpp
     TensorFile.cpp
     Transforms.cpp
     Variants.cpp
@@ -18,7 +20,6 @@ rlx_library(rlx_api
   USES rlx_builder rlx_onnx rlx_burn rlx_evaluator rlx_passes rlx_codegen
     rlx_library_object)
 rlx_uses_mlir(rlx_api)
-rlx_calls_generated_code(Executable.cpp Variants.cpp)
 # The cache tells builds of rlx apart by it.
 target_link_options(rlx_api INTERFACE LINKER:--build-id)
 target_link_libraries(rlx_api PRIVATE ${CMAKE_DL_LIBS})

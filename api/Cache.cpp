@@ -45,14 +45,14 @@ uint64_t fileSizeLimit() {
   return limit.rlim_cur;
 }
 
-std::optional<Program> load(const fs::path &path) {
+std::optional<Program> load(mlir::MLIRContext &context, const fs::path &path) {
   // An entry is code, which another user's must not pass for.
   llvm::sys::fs::file_status status;
   if (llvm::sys::fs::status(path.string(), status) ||
       !is_regular_file(status) ||
       (status.getUser() != geteuid() && status.getUser() != 0))
     return std::nullopt;
-  std::optional<Program> program = readEntry(path);
+  std::optional<Program> program = readEntry(context, path);
   if (std::error_code ignored; program)
     fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
   return program;
@@ -79,23 +79,23 @@ Program Cache::lookUp(mlir::ModuleOp module, const PipelineOptions &options,
   if (!key)
     return compile();
   fs::path path = folder / (*key + extension.str());
-  if (std::optional<Program> program = load(path))
+  if (std::optional<Program> program = load(*module.getContext(), path))
     return std::move(*program);
   Program program = compile();
-  store(path, program);
+  store(path, entryHead(*module.getContext(), path, program), program.weights);
   return program;
 }
 
-void Cache::store(const fs::path &path, const Program &program) const {
-  std::string head = entryHead(path, program);
-  uint64_t bytes = head.size() + program.weights.byteSize();
+void Cache::store(const fs::path &path, llvm::StringRef head,
+                  const Tensor &weights) const {
+  uint64_t bytes = head.size() + weights.byteSize();
   if (bytes > std::min(limitBytes, fileSizeLimit()) ||
       llvm::sys::fs::create_directories(folder.string(), true,
                                         llvm::sys::fs::owner_all))
     return;
   makeRoom(bytes);
   try {
-    writeFile(path, {head, bytesOf(program.weights)});
+    writeFile(path, {head, bytesOf(weights)});
   } catch (const Error &) {
     return;
   }

@@ -5,6 +5,7 @@
 #define RLX_API_CACHE_H
 
 #include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/ADT/StringRef.h"
 
 #include <filesystem>
 #include <vector>
@@ -17,6 +18,7 @@ namespace rlx {
 
 struct PipelineOptions;
 struct Program;
+class Tensor;
 
 class Cache {
 public:
@@ -41,7 +43,8 @@ public:
   uint64_t limitBytes;
 
 private:
-  void store(const std::filesystem::path &path, const Program &program) const;
+  void store(const std::filesystem::path &path, llvm::StringRef head,
+             const Tensor &weights) const;
   void makeRoom(uint64_t bytes) const;
 };
 

@@ -2,9 +2,11 @@
 
 #include "dialect/Weights.h"
 #include "dialect/saved/Canonical.h"
-#include "ir/DimTerms.h"
+#include "ir/Fail.h"
+#include "rlx/runtime.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/Parser/Parser.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -13,6 +15,7 @@
 
 #include <future>
 #include <link.h>
+#include <unordered_map>
 
 namespace fs = std::filesystem;
 using llvm::StringRef;
@@ -84,13 +87,17 @@ struct Writer {
     (*this)(pair.first, pair.second);
   }
   void put(const std::optional<bool> &flag) { put(flag ? int(*flag) : -1); }
-  void put(const Dim &dim) { (*this)(constantPart(dim), termsOf(dim)); }
-  void put(const DimTerm &term) { (*this)(term.coefficient, term.factors); }
-  void put(const DimFactor &atom) {
-    (*this)(atom->kind, atom->name, atom->operands);
+  void put(const Dim &dim) {
+    auto [entry, isNew] = numbers.try_emplace(dim, dims.size());
+    if (isNew)
+      dims.push_back(dim);
+    put(entry->second);
   }
 
   std::string bytes;
+  /// The bytes have only a position in this list for each Dim.
+  Shape dims;
+  std::unordered_map<Dim, size_t> numbers;
 };
 
 /// Trusts its bytes, which have passed their checksum.
@@ -118,33 +125,34 @@ struct Reader {
     }
   }
 
-  void get(Dim &dim) {
-    dim = take<int64_t>();
-    for (auto terms = take<size_t>(); terms > 0; --terms) {
-      Dim term = take<int64_t>();
-      for (auto factors = take<size_t>(); factors > 0; --factors)
-        term = term * takeAtom();
-      dim = dim + term;
-    }
-  }
-
-  Dim takeAtom() {
-    auto kind = take<DimAtom::Kind>();
-    auto name = take<std::string>();
-    auto operands = take<Shape>();
-    if (kind == DimAtom::Symbol)
-      return Dim::symbol(name);
-    Dim value = operands.front();
-    for (const Dim &operand : llvm::drop_begin(operands))
-      value = kind == DimAtom::Quotient ? value / operand
-              : kind == DimAtom::Min    ? min(value, operand)
-              : kind == DimAtom::Max    ? max(value, operand)
-                                        : broadcast(value, operand);
-    return value;
-  }
+  void get(Dim &dim) { dim = dims[take<size_t>()]; }
 
   const char *next;
+  Shape dims;
 };
+
+/// A list of Dims is stored as bytecode, on an empty module.
+constexpr llvm::StringLiteral dimsAttrName = "rlx.dims";
+
+std::string toBytecode(mlir::MLIRContext &context, const Shape &dims) {
+  mlir::OwningOpRef holder =
+      mlir::ModuleOp::create(mlir::UnknownLoc::get(&context));
+  holder.get()->setAttr(dimsAttrName, DimsAttr::get(&context, dims));
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  if (failed(mlir::writeBytecodeToFile(*holder, stream)))
+    internalError("the sizes of a cache entry could not be written");
+  return bytes;
+}
+
+Shape fromBytecode(mlir::MLIRContext &context, StringRef bytes) {
+  mlir::OwningOpRef<mlir::ModuleOp> holder;
+  throwOnFailure(context, Error::Kind::Internal, [&] {
+    holder = mlir::parseSourceString<mlir::ModuleOp>(bytes, &context);
+    return mlir::success(static_cast<bool>(holder));
+  });
+  return holder.get()->getAttrOfType<DimsAttr>(dimsAttrName).getValue();
+}
 
 llvm::XXH128_hash_t hashOf(StringRef bytes) {
   return llvm::xxh3_128bits(llvm::arrayRefFromStringRef(bytes));
@@ -253,9 +261,12 @@ std::optional<std::string> entryKey(mlir::ModuleOp module,
   return llvm::formatv("{0:x-16}{1:x-16}", hash.high64, hash.low64).str();
 }
 
-std::string entryHead(const fs::path &path, const Program &program) {
-  Writer writer;
-  writer(program);
+std::string entryHead(mlir::MLIRContext &context, const fs::path &path,
+                      const Program &program) {
+  Writer body, writer;
+  body(program);
+  writer(toBytecode(context, body.dims));
+  writer.bytes += body.bytes;
   StringRef weights = bytesOf(program.weights);
   Header header{hashAll(path.filename(), {writer.bytes, weights}),
                 writer.bytes.size(), weights.size()};
@@ -263,7 +274,8 @@ std::string entryHead(const fs::path &path, const Program &program) {
          writer.bytes;
 }
 
-std::optional<Program> readEntry(const fs::path &path) {
+std::optional<Program> readEntry(mlir::MLIRContext &context,
+                                 const fs::path &path) {
   int file = -1;
   if (llvm::sys::fs::openFileForRead(path.string(), file))
     return std::nullopt;
@@ -295,7 +307,9 @@ std::optional<Program> readEntry(const fs::path &path) {
               });
   if (!isWhole || checksum != header.checksum)
     return std::nullopt;
-  Reader{bytes.data()}.get(program);
+  Reader reader{bytes.data()};
+  reader.dims = fromBytecode(context, reader.take<std::string>());
+  reader.get(program);
   return program;
 }
 

@@ -15,12 +15,15 @@ namespace rlx {
 std::optional<std::string> entryKey(mlir::ModuleOp module,
                                     const PipelineOptions &options);
 
-/// An entry is this, and then the weights.
-std::string entryHead(const std::filesystem::path &path,
+/// An entry is this, and then the weights. Here and below, `context` has the
+/// rlx dialect, and is left with a few more attributes.
+std::string entryHead(mlir::MLIRContext &context,
+                      const std::filesystem::path &path,
                       const Program &program);
 
 /// Gives nothing unless the file is as it was written, under the same name.
-std::optional<Program> readEntry(const std::filesystem::path &path);
+std::optional<Program> readEntry(mlir::MLIRContext &context,
+                                 const std::filesystem::path &path);
 
 } // namespace rlx
 

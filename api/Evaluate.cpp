@@ -1,7 +1,7 @@
 #include "rlx/Evaluate.h"
 
-#include "dialect/evaluator/Evaluator.h"
 #include "builder/GraphAccess.h"
+#include "dialect/evaluator/Evaluator.h"
 
 namespace rlx {
 

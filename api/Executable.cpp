@@ -20,78 +20,6 @@ unsigned forkCount() {
   return count;
 }
 
-/// What one call at a time works in. It remembers the last call's inputs, so a
-/// repeat has nothing to plan or to allocate.
-struct Workspace {
-  Workspace() = default;
-  Workspace(const Workspace &) = delete;
-  ~Workspace() {
-    rlx_arena_release(&arena);
-    for (rlx_arena &buffer : buffers)
-      rlx_arena_release(&buffer);
-  }
-
-  using Signature = std::optional<std::pair<DType, std::vector<int64_t>>>;
-
-  bool isPlannedFor(std::span<const Tensor> given) const {
-    return plan.program &&
-           llvm::equal(planned, given, [](const Signature &old, auto &tensor) {
-             return tensor ? old && old->first == tensor.dtype() &&
-                                 old->second == tensor.shape()
-                           : !old;
-           });
-  }
-
-  std::vector<Signature> planned;
-  Plan plan;
-  rlx_arena arena{};
-  std::vector<rlx_arena> buffers;
-  std::vector<const void *> inputs;
-  std::vector<void *> outputs;
-};
-
-bool overlap(const Tensor &a, const Tensor &b) {
-  auto begin = [](const Tensor &tensor) {
-    return reinterpret_cast<uintptr_t>(tensor.data());
-  };
-  return std::max(begin(a), begin(b)) <
-         std::min(begin(a) + a.byteSize(), begin(b) + b.byteSize());
-}
-
-bool dependsOnData(const std::vector<int64_t> &shape) {
-  return llvm::is_contained(shape, -1);
-}
-
-void *grow(void *, rlx_arena *buffer, size_t size, size_t kept) {
-  return rlx_arena_grow(buffer, size, kept);
-}
-
-/// Finds memory for the outputs whose sizes depend on data.
-struct LateOutputs {
-  static void *allocate(void *self, int64_t index, const int64_t *sizes) {
-    auto &late = *static_cast<LateOutputs *>(self);
-    const Port &port = late.ports[index];
-    llvm::ArrayRef shape(sizes, port.type.shape.size());
-    try {
-      if (!late.made.empty())
-        late.made[index] = Tensor::uninitialized(port.type.dtype, shape.vec());
-      Engine::checkOutput(port, late.outputs[index], shape);
-      // An empty tensor may have no address.
-      return late.outputs[index].size() ? late.outputs[index].data() : self;
-    } catch (...) {
-      // Nothing may throw through generated code.
-      late.failure = std::current_exception();
-      return nullptr;
-    }
-  }
-
-  const std::vector<Port> &ports;
-  std::span<const Tensor> outputs;
-  /// The same tensors, unless they are the caller's.
-  std::span<Tensor> made;
-  std::exception_ptr failure;
-};
-
 /// Stands in for the pool, and times each launch.
 struct Stopwatch {
   static void launch(rlx_pool *self, rlx_kernel kernel, void *const *args,
@@ -124,40 +52,30 @@ public:
   }
 
   std::vector<Tensor> run(Tensors given) override {
-    return Call(*this, given).runIntoNewOutputs();
+    Call call(*this);
+    return call.plan(given).run({rlx_launch, pool.get()});
   }
   void run(Tensors given, Tensors results) override {
-    Call call(*this, given);
-    call.checkOutputs(results);
-    call.run(results);
+    Call call(*this);
+    Session &session = call.plan(given);
+    checkOutputCount(results);
+    session.run({rlx_launch, pool.get()}, results);
   }
   std::vector<std::vector<int64_t>> outputShapes(Tensors given) override;
   std::vector<KernelProfile> profile(Tensors given, unsigned runs) override;
 
 private:
-  /// A workspace that is planned for the inputs, for as long as this lives.
+  /// Has one session to itself, for as long as it lives.
   class Call {
   public:
-    Call(Native &model, std::span<const Tensor> inputs)
-        : model(model), inputs(inputs) {
-      {
-        std::scoped_lock lock(model.mutex);
-        // A fork leaves the threads behind. Without new ones, runs are serial.
-        if (std::exchange(model.forks, forkCount()) != forkCount())
-          model.pool.reset(rlx_pool_create(model.threads));
-        if (model.idle.empty())
-          model.idle.emplace_back();
-        taken.splice(taken.end(), model.idle, model.idle.begin());
-      }
-      Workspace &space = taken.front();
-      if (space.isPlannedFor(inputs))
-        return;
-      space.plan = model.variants.plan(inputs, model.threads);
-      space.planned.clear();
-      for (const Tensor &tensor : inputs)
-        space.planned.push_back(
-            tensor ? Workspace::Signature({tensor.dtype(), tensor.shape()})
-                   : std::nullopt);
+    explicit Call(Native &model) : model(model) {
+      std::scoped_lock lock(model.mutex);
+      // A fork leaves the threads behind. Without new ones, runs are serial.
+      if (std::exchange(model.forks, forkCount()) != forkCount())
+        model.pool.reset(rlx_pool_create(model.threads));
+      if (model.idle.empty())
+        model.idle.emplace_back(model.threads);
+      taken.splice(taken.end(), model.idle, model.idle.begin());
     }
     Call(const Call &) = delete;
 
@@ -166,76 +84,15 @@ private:
       model.idle.splice(model.idle.begin(), taken);
     }
 
-    const Plan &plan() const { return taken.front().plan; }
-
-    std::vector<Tensor> runIntoNewOutputs() {
-      std::vector<Tensor> outputs;
-      for (auto [port, shape] :
-           llvm::zip(model.variants.outputs, plan().outputShapes))
-        outputs.push_back(dependsOnData(shape)
-                              ? Tensor()
-                              : Tensor::uninitialized(port.type.dtype, shape));
-      run(outputs, outputs);
-      return outputs;
-    }
-
-    void checkOutputs(std::span<const Tensor> outputs) const {
-      const std::vector<Port> &ports = model.variants.outputs;
-      model.checkOutputCount(outputs);
-      for (auto [i, tensor, port, shape] :
-           llvm::enumerate(outputs, ports, plan().outputShapes)) {
-        if (!dependsOnData(shape))
-          checkOutput(port, tensor, shape);
-        for (std::span<const Tensor> others : {inputs, outputs.first(i)})
-          for (const Tensor &other : others)
-            if (overlap(tensor, other))
-              invalid("output \"{0}\" overlaps an input or another output",
-                      port.name);
-      }
-    }
-
-    void run(std::span<const Tensor> outputs, std::span<Tensor> made = {},
-             Stopwatch *watch = nullptr) {
-      Workspace &space = taken.front();
-      if (rlx_arena_reserve(&space.arena, plan().arenaBytes) != 0)
-        unsupported("out of memory: these inputs need {0} bytes of work space",
-                    plan().arenaBytes);
-      space.inputs.assign(model.variants.inputs.size(), nullptr);
-      space.outputs.resize(outputs.size());
-      llvm::transform(inputs, space.inputs.begin(), std::mem_fn(&Tensor::data));
-      llvm::transform(outputs, space.outputs.begin(),
-                      std::mem_fn(&Tensor::data));
-      space.buffers.resize(
-          std::max(space.buffers.size(), plan().program->bufferCount));
-      LateOutputs late{model.variants.outputs, outputs, made};
-      rlx_call call{space.plan.symbols.data(),
-                    space.inputs.data(),
-                    space.outputs.data(),
-                    plan().program->weights.data(),
-                    space.arena.data,
-                    watch ? Stopwatch::launch : rlx_launch,
-                    watch ? reinterpret_cast<rlx_pool *>(watch)
-                          : model.pool.get(),
-                    model.threads,
-                    space.buffers.data(),
-                    grow,
-                    LateOutputs::allocate,
-                    &late};
-      int64_t status = plan().program->code.run(&call);
-      if (late.failure)
-        std::rethrow_exception(late.failure);
-      if (status == RLX_NO_MEMORY)
-        unsupported("out of memory for a tensor whose size depends on data");
-      if (status != 0)
-        invalid("{0}", describeFailure(plan().program->guards[status - 1],
-                                       plan().symbolValues()));
+    Session &plan(Tensors given) {
+      model.variants.plan(taken.front(), given);
+      return taken.front();
     }
 
   private:
     Native &model;
-    std::span<const Tensor> inputs;
-    /// One workspace. Moving a list's node allocates nothing.
-    std::list<Workspace> taken;
+    /// Moving a list's node allocates nothing.
+    std::list<Session> taken;
   };
 
   unsigned threads;
@@ -243,13 +100,13 @@ private:
   std::unique_ptr<rlx_pool, void (*)(rlx_pool *)> pool;
   unsigned forks = forkCount();
   std::mutex mutex;
-  std::list<Workspace> idle;
+  std::list<Session> idle;
 };
 
 std::vector<std::vector<int64_t>> Native::outputShapes(Tensors given) {
-  auto shapes = Call(*this, given).plan().outputShapes;
+  auto shapes = Call(*this).plan(given).outputShapes();
   for (auto [port, shape] : llvm::zip(outputs, shapes))
-    if (dependsOnData(shape))
+    if (llvm::is_contained(shape, -1))
       invalid("the shape of output \"{0}\" depends on data, so only a run can "
               "tell it",
               port.name);
@@ -259,15 +116,17 @@ std::vector<std::vector<int64_t>> Native::outputShapes(Tensors given) {
 std::vector<KernelProfile> Native::profile(Tensors given, unsigned runs) {
   if (runs == 0)
     invalid("a profile takes at least one run");
-  Call call(*this, given);
-  const Program &program = *call.plan().program;
-  std::vector<Tensor> results = call.runIntoNewOutputs();
+  Call call(*this);
+  Session &session = call.plan(given);
+  const Program &program = *session.program();
+  std::vector<Tensor> results = session.run({rlx_launch, pool.get()});
   Stopwatch watch{pool.get(),
                   {program.kernels.size(), std::vector<double>(runs)}};
   for (; watch.run < runs; ++watch.run)
-    call.run(results, results, &watch);
+    session.run({Stopwatch::launch, reinterpret_cast<rlx_pool *>(&watch)},
+                results);
 
-  std::map<std::string, Dim> values = call.plan().symbolValues();
+  std::map<std::string, Dim> values = session.allSymbols();
   std::vector<KernelProfile> kernels;
   for (auto [kernel, seconds] : llvm::zip(program.kernels, watch.seconds)) {
     // It is in a body that did not run, and its sizes may make no sense.

@@ -19,23 +19,26 @@ Executable compilePinned(ModelSource source, Pinner pin,
     piped = readFile(source.name);
     source.bytes = piped->getBuffer();
   }
-  std::string reason;
+  std::optional<Error> reason;
   try {
     return compile(loadPinned(source, pin), options);
   } catch (const Error &error) {
-    if (error.kind() != Error::Kind::Unsupported || !isOnnx(source))
+    if (error.kind() == Error::Kind::Invalid || !isOnnx(source))
       throw;
-    reason = error.what();
+    reason = error;
   }
   try {
     std::shared_ptr<detail::Engine> engine = openInOrt(source, pin, options);
     engine->notices.push_back(
         "the whole model runs in ONNX Runtime, as rlx cannot compile it: " +
-        reason);
+        std::string(reason->what()));
     return detail::Engine::wrap(std::move(engine));
   } catch (const Error &error) {
-    throw Error(error.kind(),
-                reason + "\nand the fallback failed: " + error.what());
+    // A bug in rlx stays one, whatever ONNX Runtime thinks of the model.
+    bool isBug = reason->kind() == Error::Kind::Internal;
+    throw Error(isBug ? Error::Kind::Internal : error.kind(),
+                llvm::formatv("{0}\nand the fallback failed: {1}",
+                              reason->what(), error.what()));
   }
 }
 

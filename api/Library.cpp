@@ -2,10 +2,10 @@
 
 #include "api/Files.h"
 #include "api/Variants.h"
+#include "builder/GraphAccess.h"
 #include "codegen/Reproducer.h"
 #include "codegen/library/LibraryObject.h"
 #include "dialect/saved/Canonical.h"
-#include "builder/GraphAccess.h"
 #include "ir/Fail.h"
 #include "rlx/library.h"
 

@@ -1,11 +1,11 @@
 #include "rlx/Transforms.h"
 
-#include "codegen/Pipeline.h"
+#include "builder/GraphAccess.h"
+#include "codegen/Blame.h"
 #include "codegen/Reproducer.h"
 #include "dialect/Bodies.h"
 #include "dialect/Model.h"
 #include "dialect/Weights.h"
-#include "builder/GraphAccess.h"
 #include "ir/Fail.h"
 #include "passes/Passes.h"
 
@@ -26,15 +26,13 @@ void transform(Graph &graph, llvm::function_ref<void(mlir::ModuleOp)> change) {
   graph = std::move(copy);
 }
 
-void runPasses(Graph &graph, Error::Kind failure,
-               llvm::function_ref<void(mlir::PassManager &)> addPasses) {
-  transform(graph, [&](mlir::ModuleOp module) {
-    auto manager = mlir::PassManager::on<mlir::ModuleOp>(
-        module.getContext(), mlir::PassManager::Nesting::Implicit);
-    addPasses(manager);
-    throwOnFailure(*module.getContext(), failure,
-                   [&] { return manager.run(module); });
-  });
+void runPasses(mlir::ModuleOp module, Error::Kind failure,
+               AddPasses addPasses) {
+  auto manager = mlir::PassManager::on<mlir::ModuleOp>(
+      module.getContext(), mlir::PassManager::Nesting::Implicit);
+  addPasses(manager);
+  throwOnFailure(*module.getContext(), failure,
+                 [&] { return manager.run(module); });
 }
 
 template <typename Names>
@@ -56,12 +54,16 @@ Shape inputShape(const std::vector<Port> &inputs, const std::string &name) {
 
 void runPipeline(Graph &graph, std::string_view pipeline) {
   registerAllPasses();
-  runPasses(graph, Error::Kind::Invalid, [&](mlir::PassManager &manager) {
+  auto addPasses = [&](mlir::OpPassManager &manager) {
     std::string problem;
     llvm::raw_string_ostream stream(problem);
     if (failed(mlir::parsePassPipeline(pipeline, manager, stream)))
       invalid("cannot read the pipeline '{0}': {1}", pipeline,
               llvm::StringRef(problem).trim());
+  };
+  // The user chose the passes, which may not suit the graph or each other.
+  transform(graph, [&](mlir::ModuleOp module) {
+    runPasses(module, Error::Kind::Invalid, addPasses);
   });
 }
 
@@ -70,8 +72,14 @@ void optimize(Graph &graph, const OptimizeOptions &options) {
     addPortablePasses(manager, {options.level, options.foldConstants,
                                 options.eliminateDeadCode});
   };
-  reproducibly(detail::GraphAccess::module(graph), addPasses,
-               [&] { runPasses(graph, Error::Kind::Internal, addPasses); });
+  reproducibly(detail::GraphAccess::module(graph), addPasses, [&] {
+    transform(graph, [&](mlir::ModuleOp module) {
+      blameCompiler(module, [&] {
+        runPasses(module, Error::Kind::Internal, addPasses);
+        modelFunction(module);
+      });
+    });
+  });
 }
 
 void pinDims(Graph &graph, const std::map<std::string, int64_t> &dims) {

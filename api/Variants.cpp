@@ -1,6 +1,6 @@
 #include "api/Variants.h"
-#include "codegen/Reproducer.h"
 #include "builder/GraphAccess.h"
+#include "codegen/Reproducer.h"
 #include "ir/Fail.h"
 #include "rlx/Transforms.h"
 
@@ -28,25 +28,6 @@ bool pinStretchedSizes(const Condition &guard,
 }
 
 } // namespace
-
-std::string describeFailure(Condition guard,
-                            const std::map<std::string, Dim> &values) {
-  try {
-    guard.lhs = guard.rhs = 0;
-    return guard.substitute(values).message();
-  } catch (const Error &) {
-    return guard.subject; // The sizes overflow, or divide by zero.
-  }
-}
-
-std::map<std::string, Dim> Plan::symbolValues() const {
-  std::map<std::string, Dim> values;
-  for (const SymbolSource &symbol : program->symbols)
-    values.emplace(symbol.name, symbols[values.size()]);
-  for (const std::string &name : program->dataSymbols)
-    values.emplace(name, symbols[values.size()]);
-  return values;
-}
 
 PipelineOptions pipelineFor(const CompileOptions &options,
                             const TargetName &target,
@@ -93,7 +74,8 @@ Variants::load(const Graph &model, const Specialization &variant) {
   mlir::ModuleOp module = detail::GraphAccess::module(model);
   return reproducibly(module, pipeline, [&] {
     return std::make_shared<const LoadedProgram>(
-        cache ? cache->lookUp(module, pipeline, compile) : compile());
+        cache ? cache->lookUp(module, pipeline, compile) : compile(),
+        Interface::of(detail::GraphAccess::state(model).function(), variant));
   });
 }
 
@@ -126,79 +108,20 @@ Variants::find(const Specialization &variant) {
   return found->second;
 }
 
-std::map<std::string, Dim>
-Variants::bindSymbols(std::span<const Tensor> given) const {
+void Variants::plan(Session &session, std::span<const Tensor> given) {
+  if (session.resume(given))
+    return;
   if (given.size() > inputs.size())
     invalid("the model has {0} input(s), but {1} were given", inputs.size(),
             given.size());
-  auto mismatch = [&](size_t i) {
-    invalid("input \"{0}\" should be {1}, but is {2}", inputs[i].name,
-            inputs[i].type.str(), given[i].type().str());
-  };
-  std::map<std::string, Dim> values;
-  std::map<std::string, std::string> origins;
-  for (auto [i, port] : llvm::enumerate(inputs)) {
-    if (i >= given.size() || !given[i]) {
-      if (!port.hasDefault)
-        invalid("input \"{0}\" is missing", port.name);
-      continue;
-    }
-    if (given[i].dtype() != port.type.dtype ||
-        given[i].shape().size() != port.type.shape.size())
-      mismatch(i);
-    for (auto [dim, size] : llvm::zip(port.type.shape, given[i].shape())) {
-      std::optional<std::string> symbol = dim.symbolName();
-      if (!symbol)
-        continue;
-      origins.emplace(*symbol, port.name);
-      const Dim &known = values.emplace(*symbol, size).first->second;
-      if (known != size)
-        invalid("the symbol \"{0}\" is {1} in input \"{2}\", but {3} in input "
-                "\"{4}\"",
-                *symbol, known.str(), origins[*symbol], size, port.name);
-    }
-  }
-  for (auto [i, tensor] : llvm::enumerate(given))
-    for (auto [dim, size] : llvm::zip(inputs[i].type.shape, tensor.shape()))
-      if (dim.substitute(values) != size)
-        mismatch(i);
-  return values;
-}
-
-Plan Variants::plan(std::span<const Tensor> given, unsigned threads) {
-  std::map<std::string, Dim> values = bindSymbols(given);
   Specialization variant;
   for (auto [tensor, port] : llvm::zip(given, inputs))
     if (tensor && port.hasDefault)
       variant.fed.insert(port.name);
-
-  std::vector<int64_t> sizes(1);
-  for (const Port &port : llvm::concat<Port>(outputs, inputs))
-    sizes.resize(sizes.size() + port.type.shape.size());
-  Plan plan;
-  while (true) {
-    plan = {programFor(variant)};
-    for (const SymbolSource &symbol : plan.program->symbols)
-      plan.symbols.push_back(values.at(symbol.name).value());
-    plan.symbols.resize(plan.symbols.size() + plan.program->dataSymbols.size());
-    int64_t failure =
-        plan.program->code.sizes(plan.symbols.data(), threads, sizes.data());
-    if (failure == 0)
-      break;
-    if (failure == RLX_NO_MEMORY)
-      unsupported("out of memory: these inputs make a tensor that is too large "
-                  "to address");
-    const Condition &guard = plan.program->guards[failure - 1];
-    if (!pinStretchedSizes(guard, values, variant))
-      invalid("{0}", describeFailure(guard, values));
-  }
-  plan.arenaBytes = sizes[0];
-  auto next = sizes.begin() + 1;
-  for (const Port &port : outputs) {
-    plan.outputShapes.emplace_back(next, next + port.type.rank());
-    next += port.type.rank();
-  }
-  return plan;
+  // Each lost bet pins more symbols, so this ends.
+  while (const Condition *guard = session.plan(programFor(variant), given))
+    if (!pinStretchedSizes(*guard, session.inputSymbols(), variant))
+      refuse(*guard, session.inputSymbols());
 }
 
 } // namespace rlx

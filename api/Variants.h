@@ -2,7 +2,7 @@
 #define RLX_API_VARIANTS_H
 
 #include "api/Cache.h"
-#include "codegen/Program.h"
+#include "api/Session.h"
 #include "rlx/Executable.h"
 
 #include <list>
@@ -10,30 +10,10 @@
 
 namespace rlx {
 
-struct LoadedProgram : Program {
-  explicit LoadedProgram(Program program) : Program(std::move(program)) {}
-  LoadedCode code = loadCode(std::exchange(objects, {}));
-};
-
 /// Adds to `notices` what it cannot grant.
 PipelineOptions pipelineFor(const CompileOptions &options,
                             const TargetName &target,
                             std::vector<std::string> &notices);
-
-/// What a run needs to know, for one set of input shapes.
-struct Plan {
-  std::shared_ptr<const LoadedProgram> program;
-  std::vector<int64_t> symbols;
-  size_t arenaBytes = 0;
-  /// With -1 for a size that depends on data.
-  std::vector<std::vector<int64_t>> outputShapes;
-
-  /// Those that depend on data are as the last run left them.
-  std::map<std::string, Dim> symbolValues() const;
-};
-
-std::string describeFailure(Condition guard,
-                            const std::map<std::string, Dim> &values);
 
 /// A model, and the programs that have been compiled from it. The first assumes
 /// the usual case: no default is fed, and no symbol is a 1 that stretches. Each
@@ -42,14 +22,14 @@ class Variants {
 public:
   Variants(const Graph &graph, const CompileOptions &options);
 
-  /// Throws if the inputs do not fit. It may be called from any thread.
-  Plan plan(std::span<const Tensor> given, unsigned threads);
+  /// Plans `session` for `given`, with the variant that they need. Throws if
+  /// they do not fit. It may be called from any thread.
+  void plan(Session &session, std::span<const Tensor> given);
 
   std::vector<Port> inputs, outputs;
   std::vector<std::string> notices;
 
 private:
-  std::map<std::string, Dim> bindSymbols(std::span<const Tensor> given) const;
   std::shared_ptr<const LoadedProgram>
   programFor(const Specialization &variant);
   std::shared_ptr<const LoadedProgram> find(const Specialization &variant);

@@ -1,12 +1,13 @@
 #include "builder/Control.h"
 
-#include "dialect/Bodies.h"
-#include "dialect/Model.h"
-#include "dialect/saved/Extent.h"
+#include "builder/Constants.h"
 #include "builder/GraphAccess.h"
 #include "builder/KnownElements.h"
 #include "builder/ShapeFolder.h"
 #include "builder/Shapes.h"
+#include "dialect/Bodies.h"
+#include "dialect/Model.h"
+#include "dialect/saved/Extent.h"
 #include "ir/Fail.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -28,6 +29,7 @@ Dim freshSymbol(GraphState &graph) {
     name = "size" + std::to_string(graph.symbolCount++);
   while (llvm::is_contained(
       llvm::map_range(taken, std::mem_fn(&SymbolSource::name)), name));
+  graph.dataSymbols[name] = graph.symbolCount - 1;
   return Dim::symbol(name);
 }
 
@@ -75,7 +77,7 @@ void guard(GraphState &graph, const Condition &condition) {
 void erase(GraphState &graph, mlir::Operation *root) {
   llvm::SmallVector<FuncOp> bodies;
   root->walk([&](mlir::Operation *op) {
-    llvm::append_range(bodies, bodiesOf(op));
+    llvm::append_range(bodies, bodiesOf(op, graph.bodies));
     auto forget = [&](mlir::Value value) {
       if (graph.folder)
         graph.folder->forget(graph.wrap(value));
@@ -84,7 +86,10 @@ void erase(GraphState &graph, mlir::Operation *root) {
     for (mlir::Region &region : op->getRegions())
       llvm::for_each(region.getArguments(), forget);
   });
-  root->erase();
+  if (mlir::isa<FuncOp>(root))
+    graph.bodies.getSymbolTable(*graph.module).erase(root);
+  else
+    root->erase();
   for (FuncOp body : bodies)
     erase(graph, body);
 }
@@ -102,6 +107,7 @@ public:
                               "body" + std::to_string(graph.bodyCount++),
                               builder.getFunctionType({}, {}));
     function.setPrivate();
+    graph.bodies.getSymbolTable(*graph.module).insert(function);
     builder.setInsertionPointToEnd(function.addEntryBlock());
     mlir::func::ReturnOp::create(builder, graph.location);
   }
@@ -137,7 +143,7 @@ public:
       for (mlir::OpOperand &use : op.getOpOperands()) {
         if (use.get().getParentBlock() == &function.front())
           continue;
-        if (isFromConstants(use.get()))
+        if (isConstant(use.get(), Through::Folding))
           use.set(copyBefore(&op, use.get(), copies));
         else
           captures.insert(use.get());
@@ -173,9 +179,8 @@ private:
 TensorType covering(GraphState &graph, TensorType a, const TensorType &b,
                     size_t firstInner) {
   auto isInner = [&](llvm::StringRef name) {
-    size_t number;
-    return name.consume_front("size") && !name.getAsInteger(10, number) &&
-           number >= firstInner && number < graph.symbolCount;
+    auto made = graph.dataSymbols.find(name);
+    return made != graph.dataSymbols.end() && made->second >= firstInner;
   };
   for (auto [size, other] : llvm::zip(a.shape, b.shape))
     if (size != other || llvm::any_of(size.symbols(), isInner))

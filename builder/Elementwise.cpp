@@ -1,5 +1,6 @@
 // The builder's elementwise ops, with their literals and broadcasting.
 
+#include "builder/Commuted.h"
 #include "builder/GraphAccess.h"
 #include "builder/Shapes.h"
 #include "ir/Fail.h"
@@ -29,14 +30,17 @@ static Value asValue(const Operand &operand, Value peer, DType dtype) {
       graph.builder().full({dtype, Shape(peer.rank(), 1)}, *literal));
 }
 
-/// The function that gives the same result from swapped operands.
-static std::optional<Function> mirrored(Function function) {
+std::optional<Function> rlx::commuted(Function function, Scalar literal) {
   using enum Function;
   switch (function) {
-  case Add:
-  case Mul:
   case Maximum:
   case Minimum:
+    // Of 0.0 and -0.0, these return the first.
+    if (literal == Scalar(0.0) || literal == Scalar(-0.0))
+      return std::nullopt;
+    return function;
+  case Add:
+  case Mul:
   case Equal:
   case And:
   case Or:
@@ -72,9 +76,15 @@ Value rlx::apply(Function function, Operand a, Operand b) {
     return graph.wrap(
         graph.builder().apply(function, graph.unwrap(lhs), *literal));
   }
-  std::optional<Function> mirror = mirrored(function);
-  if (mirror && GraphAccess::literal(a))
-    return apply(*mirror, b, a);
+  if (std::optional<Scalar> given = GraphAccess::literal(a)) {
+    Scalar literal = given->to(rhs.dtype());
+    if (std::optional<Function> swapped = commuted(function, literal))
+      return apply(*swapped, rhs, literal);
+    // A graph leaves this to rlx-simplify, which need not follow a pass.
+    if (function == Function::Div && literal == Scalar(1.0) &&
+        GraphAccess::state(rhs).before)
+      return apply(Function::Recip, rhs);
+  }
   return applyBroadcast(function, {asValue(a, rhs, rhs.dtype()), rhs});
 }
 

@@ -1,11 +1,11 @@
 #include "builder/GraphAccess.h"
 
+#include "builder/Composer.h"
+#include "builder/Growth.h"
 #include "dialect/Model.h"
 #include "dialect/Weights.h"
 #include "dialect/saved/Extent.h"
 #include "dialect/saved/Forms.h"
-#include "builder/Growth.h"
-#include "builder/Shapes.h"
 #include "ir/Limits.h"
 
 using namespace rlx;
@@ -25,6 +25,8 @@ uint64_t rlx::tensorBytesOf(const Graph &graph) {
 }
 
 mlir::func::FuncOp GraphState::function() {
+  if (before)
+    internalError("a pass asked for what only an importer can build");
   return *module->getOps<mlir::func::FuncOp>().begin();
 }
 
@@ -33,6 +35,8 @@ mlir::Block &GraphState::block() {
 }
 
 Builder GraphState::builder() {
+  if (before)
+    return Builder(before);
   constexpr uint64_t maxOps = 1'000'000;
   if (growth.ops >= maxOps)
     exhausted("the model takes more than {0} ops to build", maxOps);
@@ -154,42 +158,38 @@ Value Graph::input(const std::string &name, const Tensor &fallback) {
   return value;
 }
 
-void Graph::output(const std::string &name, Value value) {
-  GraphState &graph = GraphAccess::state(*this);
-  mlir::Value result = graph.unwrap(value);
+void rlx::addOutputs(Graph &target, std::span<const Output> outputs) {
+  GraphState &graph = GraphAccess::state(target);
   mlir::func::FuncOp function = graph.function();
-  unsigned index = function.getNumResults();
-  checkPortCount(index + 1);
-  (void)function.insertResult(index, result.getType(),
-                              portAttributes(graph, name));
-  function.front().getTerminator()->insertOperands(index, result);
+  unsigned end = function.getNumResults();
+  checkPortCount(end + outputs.size());
+  llvm::SmallVector<mlir::Value> results;
+  llvm::SmallVector<mlir::DictionaryAttr> names;
+  for (const auto &[name, value] : outputs) {
+    results.push_back(graph.unwrap(value));
+    names.push_back(portAttributes(graph, name));
+  }
+  (void)function.insertResults(std::vector(outputs.size(), end),
+                               mlir::ValueRange(results).getTypes(), names);
+  function.front().getTerminator()->insertOperands(end, results);
+}
+
+void Graph::output(const std::string &name, Value value) {
+  Output only{name, value};
+  addOutputs(*this, {&only, 1});
 }
 
 Value Graph::constant(const Tensor &tensor) {
-  if (!tensor)
-    invalid("a constant is a null tensor");
-  GraphState &graph = GraphAccess::state(*this);
-  return graph.wrap(graph.builder().constant(tensor));
+  return Composer(*this).constant(tensor);
 }
 
 Value Graph::full(const TensorType &type, Scalar value) {
-  GraphState &graph = GraphAccess::state(*this);
-  return graph.wrap(graph.builder().full(type, value));
+  return Composer(*this).full(type, value);
 }
 
-Value Graph::arange(const Dim &size) {
-  GraphState &graph = GraphAccess::state(*this);
-  return graph.wrap(graph.builder().makeAs<ArangeOp>({DType::I64, {size}}));
-}
+Value Graph::arange(const Dim &size) { return Composer(*this).arange(size); }
 
-Value Graph::dims(const Shape &sizes) {
-  int64_t count = std::ssize(sizes);
-  if (isStatic(sizes))
-    return constant(Tensor::from({count}, staticSizes(sizes)));
-  GraphState &graph = GraphAccess::state(*this);
-  return graph.wrap(
-      graph.builder().makeAs<DimsOp>({DType::I64, {count}}, sizes));
-}
+Value Graph::dims(const Shape &sizes) { return Composer(*this).dims(sizes); }
 
 void Graph::setLocation(const std::string &node) {
   GraphState &graph = GraphAccess::state(*this);

@@ -24,7 +24,11 @@ struct Growth : mlir::OpBuilder::Listener {
   uint64_t ops = 0, tensorBytes = 0;
 };
 
+/// Where the operators put their ops. That is in a model of its own, unless
+/// `before` is set.
 struct GraphState {
+  /// For a pass, the op that it builds before. All else is then unused.
+  mlir::Operation *before = nullptr;
   std::unique_ptr<mlir::MLIRContext> context;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::LocationAttr location;
@@ -32,6 +36,10 @@ struct GraphState {
   std::vector<mlir::Block *> openBodies;
   /// For the names of new bodies and symbols.
   size_t bodyCount = 0, symbolCount = 0;
+  /// The symbols that stand for data, each with the count when it was made.
+  llvm::StringMap<size_t> dataSymbols;
+  /// Holds while an importer is at work, which alone adds and erases bodies.
+  mlir::SymbolTableCollection bodies;
   Growth growth;
   /// Null unless an importer is at work.
   ShapeFolder *folder = nullptr;

@@ -1,8 +1,8 @@
 #include "builder/KnownElements.h"
 
-#include "dialect/Bodies.h"
 #include "builder/GraphAccess.h"
 #include "builder/ShapeFolder.h"
+#include "dialect/Bodies.h"
 #include "ir/Fail.h"
 
 int64_t rlx::listLength(Value list) {

@@ -1,9 +1,9 @@
 #include "builder/ShapeFolder.h"
 
+#include "builder/GraphAccess.h"
 #include "dialect/Model.h"
 #include "dialect/Weights.h"
 #include "dialect/evaluator/Evaluator.h"
-#include "builder/GraphAccess.h"
 
 #include "llvm/ADT/SmallBitVector.h"
 

@@ -85,7 +85,7 @@ Value rlx::argSort(Value x, int64_t axis, bool descending) {
 
 Value rlx::scatter(Value x, int64_t axis, Value indices, Value values,
                    std::optional<ReduceKind> update) {
-  mlir::MLIRContext *context = GraphAccess::state(x).context.get();
+  mlir::MLIRContext *context = beside(x, x).getContext();
   return append<ScatterOp>(
       x, beside(x, indices), beside(x, values), normalizeAxis(axis, x.rank()),
       update ? ReduceKindAttr::get(context, *update) : nullptr);

@@ -17,7 +17,7 @@ install(FILES runtime/include/rlx/library.h DESTINATION ${CMAKE_INSTALL_INCLUDED
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/rlx-dialect)
 install(FILES dialect/Builder.h dialect/Conditions.h dialect/Model.h dialect/Ops.h
   dialect/Types.h dialect/Weights.h DESTINATION ${headers}/dialect)
-foreach(name Attributes Dialect Interfaces Ops)
+foreach(name Anchor Attributes Dialect Interfaces Ops)
   install(FILES ${PROJECT_BINARY_DIR}/dialect/${name}.h.inc DESTINATION ${headers}/dialect)
 endforeach()
 install(FILES ir/Fail.h DESTINATION ${headers}/ir)

@@ -17,13 +17,12 @@ function(rlx_static_closure out root)
   set(${out} ${found} PARENT_SCOPE)
 endfunction()
 
-# Makes rlx::NAME from all the code of `root` and of what it needs.
-function(rlx_shared_library target name file root)
-  rlx_static_closure(parts ${root})
-  list(TRANSFORM parts REPLACE ".+" "$<TARGET_OBJECTS:\\0>")
-  add_library(${target} SHARED ${parts})
+# Makes rlx::NAME from all the code of the static libraries that follow `file`.
+function(rlx_shared_library target name file)
+  list(TRANSFORM ARGN REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+  add_library(${target} SHARED ${objects})
   add_library(rlx::${name} ALIAS ${target})
-  target_link_libraries(${target} PRIVATE ${root})
+  target_link_libraries(${target} PRIVATE ${ARGN})
   # A sanitizer's runtime is in the program.
   if(NOT RLX_SANITIZERS)
     target_link_options(${target} PRIVATE LINKER:--no-undefined)
@@ -38,32 +37,26 @@ function(rlx_shared_library target name file root)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endfunction()
 
-# rlx::rlx exports exactly what the headers in these folders declare, so a new
-# public name needs no other step. One that is never defined fails the link.
-set(RLX_PUBLIC_INCLUDE_DIRS ir builder api)
-list(TRANSFORM RLX_PUBLIC_INCLUDE_DIRS REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/include")
-list(TRANSFORM RLX_PUBLIC_INCLUDE_DIRS APPEND /*.h OUTPUT_VARIABLE patterns)
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${patterns})
+# rlx::rlx exports what the headers of these folders mark with RLX_EXPORT. The
+# other folders are linked as archives, whose symbols stay local. They keep the
+# default visibility, which rlx::dialect needs.
+set(folders ir builder api)
+list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/include"
+  OUTPUT_VARIABLE RLX_PUBLIC_INCLUDE_DIRS)
+list(TRANSFORM folders PREPEND rlx_ OUTPUT_VARIABLE parts)
+set_target_properties(${parts} PROPERTIES
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
-find_program(RLX_EXPORTS_CLANG clang++ PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
-set(exports ${PROJECT_BINARY_DIR}/librlx.map)
-set(script ${PROJECT_SOURCE_DIR}/utils/list_exports.py)
-add_custom_command(OUTPUT ${exports}
-  COMMAND Python3::Interpreter ${script} ${exports} ${RLX_EXPORTS_CLANG}
-          ${RLX_PUBLIC_INCLUDE_DIRS}
-  DEPENDS ${script} ${headers} VERBATIM)
-
-rlx_shared_library(rlx_shared rlx rlx rlx_api)
-target_sources(rlx_shared PRIVATE ${exports})
-target_link_options(rlx_shared PRIVATE LINKER:--version-script=${exports}
-  LINKER:--no-undefined-version)
+rlx_shared_library(rlx_shared rlx rlx ${parts})
+set(exports ${CMAKE_CURRENT_LIST_DIR}/librlx.map)
+target_link_options(rlx_shared PRIVATE LINKER:--exclude-libs=ALL,--version-script=${exports})
 set_property(TARGET rlx_shared PROPERTY LINK_DEPENDS ${exports})
 target_include_directories(rlx_shared INTERFACE
   "$<BUILD_INTERFACE:${RLX_PUBLIC_INCLUDE_DIRS}>")
 
 # rlx::dialect is shared so that rlx-opt and its plugins have the same ops.
-rlx_shared_library(rlx_dialect_shared dialect rlx-dialect rlx_dialect)
+rlx_static_closure(parts rlx_dialect)
+rlx_shared_library(rlx_dialect_shared dialect rlx-dialect ${parts})
 target_link_libraries(rlx_dialect_shared PUBLIC MLIR LLVM)
 target_include_directories(rlx_dialect_shared INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/rlx-dialect>)

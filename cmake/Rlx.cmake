@@ -14,22 +14,17 @@ function(rlx_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
   add_library(${name} STATIC ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC ${ARG_USES} PRIVATE rlx_internal)
+  rlx_uses_precompiled(${name} rlx_precompiled_basics)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(${name} PUBLIC include)
   endif()
 endfunction()
 
-# For a target whose sources include MLIR's headers. Those take longer to parse
-# than our code takes to compile, so they are precompiled once.
+# For a target whose sources include MLIR's headers.
 function(rlx_uses_mlir name)
   target_link_libraries(${name} PRIVATE rlx_internal MLIR)
   add_dependencies(${name} rlx_dialect_generated)
-  # The precompiled header is built as library code, even for a program.
-  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-  target_compile_options(${name} PRIVATE -fPIC)
-  if(NOT name STREQUAL rlx_precompiled)
-    target_precompile_headers(${name} REUSE_FROM rlx_precompiled)
-  endif()
+  rlx_uses_precompiled(${name} rlx_precompiled)
 endfunction()
 
 # rlx_tablegen(target input.td [output "flags"]...)

@@ -1,41 +1,39 @@
+# A generator is found by the linker, so a new one needs no line here.
+file(GLOB generators CONFIGURE_DEPENDS generators/*.cpp)
+
 rlx_library(rlx_codegen
   SOURCES
-    Approximations.cpp
-    Conversions.cpp
-    Dots.cpp
-    EmitterIndices.cpp
-    EmitterLoops.cpp
-    EmitterValues.cpp
-    EntryPoints.cpp
-    Formula.cpp
-    FormulaLoops.cpp
-    Functions.cpp
+    Blame.cpp
+    Description.cpp
     GenerateKernels.cpp
-    Jit.cpp
-    Kernel.cpp
     KernelSummary.cpp
-    LowerToLLVM.cpp
-    Memory.cpp
-    Pack.cpp
-    PackProducts.cpp
     Pipeline.cpp
     Program.cpp
     Reproducer.cpp
-    RunFunction.cpp
-    Target.cpp
+    Schedule.cpp
     WeightImage.cpp
-    Winograd.cpp
-    Words.cpp
-    generators/Attention.cpp
-    generators/Contraction.cpp
-    generators/Map.cpp
-    generators/Multiplier.cpp
-    generators/Reduce.cpp
-    generators/Row.cpp
-    generators/Serial.cpp
-    generators/Window.cpp
-    generators/WinogradConv.cpp
+    emitter/Approximations.cpp
+    emitter/Conversions.cpp
+    emitter/Dots.cpp
+    emitter/EmitterIndices.cpp
+    emitter/EmitterLoops.cpp
+    emitter/EmitterValues.cpp
+    emitter/Formula.cpp
+    emitter/FormulaLoops.cpp
+    emitter/Functions.cpp
+    emitter/Kernel.cpp
+    emitter/Memory.cpp
+    emitter/Point.cpp
+    emitter/Site.cpp
+    entry/EntryFunction.cpp
+    entry/RunFunction.cpp
+    entry/SizesFunction.cpp
+    llvm/Jit.cpp
+    llvm/LowerToLLVM.cpp
+    llvm/Objects.cpp
+    ${generators}
   USES rlx_passes rlx_target_passes rlx_runtime)
 rlx_uses_mlir(rlx_codegen)
+rlx_pass_table(rlx_codegen Codegen)
 
 add_subdirectory(library)

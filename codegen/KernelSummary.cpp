@@ -7,24 +7,9 @@
 namespace rlx {
 namespace {
 
-/// The multiplications and additions of an op that sums products.
 Dim flopsOf(mlir::Operation &op) {
-  if (mlir::isa<PackedMatmulOp, DepthwiseConvOp>(op))
-    return 2 * product(shapeOf(op.getResult(0))) *
-           shapeOf(op.getOperand(1)).end()[-2];
-  if (mlir::isa<WordMatmulOp>(op))
-    return 2 * product(shapeOf(op.getResult(0))) *
-           shapeOf(op.getOperand(0)).back();
-  // As many as a direct conv would take.
-  if (mlir::isa<WinogradConvOp>(op))
-    return 18 * product(shapeOf(op.getResult(0))) *
-           shapeOf(op.getOperand(0)).back();
-  if (auto attention = mlir::dyn_cast<AttentionOp>(op)) {
-    Shape key = shapeOf(attention.getKey()), rows = shapeOf(attention);
-    Dim perKey = key.back() + std::exchange(rows.back(), 1);
-    return 2 * product(rows) * key.end()[-2] * perKey;
-  }
-  return 0;
+  auto anchor = mlir::dyn_cast<AnchorOp>(op);
+  return anchor ? anchor.flops() : 0;
 }
 
 /// What `op` multiplies, such as "u8*i8", or nothing if it is no product.
@@ -34,7 +19,8 @@ std::string precisionOf(mlir::Operation &op) {
   // A depthwise conv widens its input as it reads.
   mlir::Value input = op.getOperand(0);
   while (input.getDefiningOp() && mlir::isa<DepthwiseConvOp>(op) &&
-         input.getDefiningOp()->getNumOperands() == 1)
+         (input.getDefiningOp()->getNumOperands() == 1 ||
+          input.getDefiningOp<DequantizeOp>()))
     input = input.getDefiningOp()->getOperand(0);
   std::string left(name(dtypeOf(input)));
   auto words = mlir::dyn_cast<WordMatmulOp>(op);

@@ -37,21 +37,21 @@ struct Flags : mlir::PassPipelineOptions<Flags> {
 
 } // namespace
 
-void addOptimizingPasses(mlir::OpPassManager &manager,
+void addSpecializingPass(mlir::OpPassManager &manager,
                          const PipelineOptions &options) {
   SpecializeOptions variant;
   for (const auto &[symbol, value] : options.variant.dims)
     variant.dims.push_back(symbol + "=" + std::to_string(value));
   llvm::append_range(variant.fed, options.variant.fed);
-  // First, so that pinned sizes and unfed defaults fold like any constant.
   manager.addPass(createSpecialize(variant));
-  addPortablePasses(manager, options.optimizations);
 }
 
 void addPlanningPasses(mlir::OpPassManager &manager,
                        const PipelineOptions &options) {
   const auto &[cpu, triple] = options.target;
-  addOptimizingPasses(manager, options);
+  addPortablePasses(manager, options.optimizations);
+  // Before any permute comes between a product and its integers.
+  manager.addPass(createLowerQuantization({cpu, triple}));
   // While a conv is still one op, whose result has its image's axes.
   manager.addPass(createChannelsLast({cpu, triple}));
   if (options.winograd && options.optimizations.level >= 2)
@@ -60,7 +60,7 @@ void addPlanningPasses(mlir::OpPassManager &manager,
   manager.addPass(createPack({cpu, triple, options.bf16}));
   // Last, since only now is it known which tensors are ever stored.
   manager.addPass(createFuse({cpu, triple}));
-  manager.addPass(createPlanMemory({cpu, triple}));
+  manager.addPass(createPlanMemory());
 }
 
 void addLoweringPasses(mlir::OpPassManager &manager,
@@ -80,11 +80,13 @@ void registerAllPasses() {
     mlir::PassPipelineRegistration<Flags>(
         "rlx-plan", "From a model to fused kernels and planned memory",
         [](mlir::OpPassManager &manager, const Flags &flags) {
+          addSpecializingPass(manager, flags.options());
           addPlanningPasses(manager, flags.options());
         });
     mlir::PassPipelineRegistration<Flags>(
         "rlx-compile", "From a model to the LLVM dialect",
         [](mlir::OpPassManager &manager, const Flags &flags) {
+          addSpecializingPass(manager, flags.options());
           addPlanningPasses(manager, flags.options());
           addLoweringPasses(manager, flags.options());
         });

@@ -1,9 +1,9 @@
 #ifndef RLX_CODEGEN_PIPELINE_H
 #define RLX_CODEGEN_PIPELINE_H
 
-#include "target/Target.h"
 #include "passes/Passes.h"
 #include "passes/target/Passes.h"
+#include "target/Target.h"
 
 #include <map>
 #include <set>
@@ -28,11 +28,12 @@ struct PipelineOptions {
   bool bf16 = false;
 };
 
-/// From a model to the optimized graph of one variant. Planning starts so.
-void addOptimizingPasses(mlir::OpPassManager &manager,
+/// From a model to one variant. It comes first, so that pinned sizes and unfed
+/// defaults fold like any constant.
+void addSpecializingPass(mlir::OpPassManager &manager,
                          const PipelineOptions &options);
 
-/// From a model to kernels whose tensors all have their places.
+/// From there to kernels whose tensors all have their places.
 void addPlanningPasses(mlir::OpPassManager &manager,
                        const PipelineOptions &options);
 

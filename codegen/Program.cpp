@@ -1,9 +1,11 @@
 #include "codegen/Program.h"
+#include "codegen/Blame.h"
 #include "codegen/WeightImage.h"
+#include "codegen/llvm/Objects.h"
 #include "dialect/Bodies.h"
 #include "dialect/Weights.h"
-#include "ir/Fail.h"
 #include "passes/target/MemoryPlan.h"
+#include "rlx/runtime.h"
 
 namespace rlx {
 namespace {
@@ -17,28 +19,7 @@ void runPasses(mlir::ModuleOp module, const PipelineOptions &options,
                  [&] { return manager.run(module); });
 }
 
-} // namespace
-
-void checkUnplanned(mlir::ModuleOp module) {
-  for (auto function : module.getOps<mlir::func::FuncOp>())
-    if (!function.getOps<KernelOp>().empty())
-      invalid("the graph is already fused into kernels; compile the one that "
-              "it was made from");
-}
-
-Program Program::compile(mlir::ModuleOp module,
-                         const PipelineOptions &options) {
-  Target target = Target::of(options.target);
-  Program program = lower(module, options);
-  program.objects = compileToObjects(module, target, rlx_available_cpus());
-  return program;
-}
-
-Program Program::lower(mlir::ModuleOp module, const PipelineOptions &options) {
-  mlir::func::FuncOp model = modelFunction(module);
-  checkUnplanned(module);
-  runPasses(module, options, addPlanningPasses, /*verify=*/true);
-
+Program programOf(mlir::func::FuncOp model) {
   Program program;
   program.weights = buildWeightImage(model);
   program.symbols = symbolSources(model);
@@ -51,10 +32,32 @@ Program Program::lower(mlir::ModuleOp module, const PipelineOptions &options) {
   for (mlir::func::FuncOp function : functionsOf(model))
     for (KernelOp kernel : function.getOps<KernelOp>())
       program.kernels.push_back(summarize(kernel));
+  return program;
+}
 
-  // LLVM verifies this code itself.
-  runPasses(module, options, addLoweringPasses, /*verify=*/false);
-  releaseUnusedWeights(module);
+} // namespace
+
+Program Program::compile(mlir::ModuleOp module,
+                         const PipelineOptions &options) {
+  return lower(module, options, [&](Program &program, const Target &target) {
+    program.objects = compileToObjects(module, target, rlx_available_cpus());
+  });
+}
+
+Program
+Program::lower(mlir::ModuleOp module, const PipelineOptions &options,
+               llvm::function_ref<void(Program &, const Target &)> finish) {
+  checkCompilable(module, options);
+  runPasses(module, options, addSpecializingPass, /*verify=*/true);
+  Program program;
+  blameCompiler(module, [&] {
+    runPasses(module, options, addPlanningPasses, /*verify=*/true);
+    program = programOf(*module.getOps<mlir::func::FuncOp>().begin());
+    // LLVM verifies this code itself.
+    runPasses(module, options, addLoweringPasses, /*verify=*/false);
+    releaseUnusedWeights(module);
+    finish(program, Target::of(options.target));
+  });
   return program;
 }
 

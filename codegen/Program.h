@@ -1,7 +1,6 @@
 #ifndef RLX_CODEGEN_PROGRAM_H
 #define RLX_CODEGEN_PROGRAM_H
 
-#include "codegen/llvm/Jit.h"
 #include "codegen/KernelSummary.h"
 #include "codegen/Pipeline.h"
 #include "dialect/Model.h"
@@ -26,13 +25,12 @@ struct Program {
 
   /// Consumes `module`, which must be alone in its context.
   static Program compile(mlir::ModuleOp module, const PipelineOptions &options);
-  /// The same without the objects: `module` is left in the LLVM dialect.
-  static Program lower(mlir::ModuleOp module, const PipelineOptions &options);
+  /// The same without the objects: `finish` finds `module` in the LLVM dialect,
+  /// and is the compiler's last step.
+  static Program
+  lower(mlir::ModuleOp module, const PipelineOptions &options,
+        llvm::function_ref<void(Program &, const Target &)> finish);
 };
-
-/// Throws if `module` has been through planning. Nothing checks that a kernel
-/// or a place made elsewhere is sound.
-void checkUnplanned(mlir::ModuleOp module);
 
 } // namespace rlx
 

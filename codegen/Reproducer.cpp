@@ -2,6 +2,7 @@
 
 #include "codegen/Passes.h"
 #include "codegen/llvm/Jit.h"
+#include "codegen/llvm/Objects.h"
 #include "dialect/Weights.h"
 #include "ir/Fail.h"
 
@@ -210,6 +211,7 @@ Error withReproducer(const Error &error, mlir::ModuleOp model,
 
 void addReplayPasses(mlir::OpPassManager &manager,
                      const PipelineOptions &options) {
+  addSpecializingPass(manager, options);
   addPlanningPasses(manager, options);
   addLoweringPasses(manager, options);
   manager.addPass(createRunLLVM({options.target.cpu, options.target.triple}));

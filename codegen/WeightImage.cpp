@@ -1,8 +1,8 @@
 #include "codegen/WeightImage.h"
 #include "dialect/Bodies.h"
 #include "dialect/Weights.h"
+#include "passes/StridedConstant.h"
 #include "passes/target/MemoryPlan.h"
-#include "passes/target/StridedConstant.h"
 
 #include <numbers>
 
@@ -74,7 +74,7 @@ void packForWinograd(WinogradPackOp op, const StridedView &view,
 void write(mlir::Operation *op, void *destination) {
   auto strided = op->getNumOperands() ? StridedConstant::of(op->getOperand(0))
                                       : std::nullopt;
-  Tensor source = constantOf((strided ? strided->constant : op)->getResult(0));
+  Tensor source = strided ? strided->values : constantOf(op->getResult(0));
   if (!strided) {
     std::copy_n(static_cast<const char *>(source.data()), source.byteSize(),
                 static_cast<char *>(destination));

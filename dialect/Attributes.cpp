@@ -7,6 +7,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include "dialect/Enums.cpp.inc"
+
 #define GET_ATTRDEF_CLASSES
 #include "dialect/Attributes.cpp.inc"
 
@@ -138,12 +140,8 @@ std::optional<Enum> parseChoice(mlir::AsmParser &parser, Spellings spellings) {
   return std::nullopt;
 }
 
-// Each list is in the order of its enum.
+/// In the order of ScalarKind.
 constexpr const char *scalarKinds[] = {"float", "int", "uint", "bool"};
-constexpr const char *reduceKinds[] = {"sum", "mean", "prod", "max", "min"};
-constexpr const char *poolKinds[] = {"max", "mean"};
-constexpr const char *padModes[] = {"constant", "edge", "reflect", "wrap"};
-constexpr const char *relations[] = {"equal", "at_least", "stretches"};
 
 /// Decimal where that gives the same bits back, and hexadecimal bits otherwise.
 mlir::ParseResult parseScalarBits(mlir::AsmParser &parser, ScalarKind kind,
@@ -180,24 +178,6 @@ void RlxDialect::registerAttributes() {
 #include "dialect/Attributes.cpp.inc"
       >();
 }
-
-#define RLX_ENUM_ATTRIBUTE(Enum, spellings)                                    \
-  mlir::Attribute Enum##Attr::parse(mlir::AsmParser &parser, mlir::Type) {     \
-    if (parser.parseLess())                                                    \
-      return {};                                                               \
-    auto value = parseChoice<Enum>(parser, spellings);                         \
-    if (!value || parser.parseGreater())                                       \
-      return {};                                                               \
-    return get(parser.getContext(), *value);                                   \
-  }                                                                            \
-  void Enum##Attr::print(mlir::AsmPrinter &printer) const {                    \
-    printer << '<' << (spellings)[static_cast<int>(getValue())] << '>';        \
-  }
-
-RLX_ENUM_ATTRIBUTE(ReduceKind, reduceKinds)
-RLX_ENUM_ATTRIBUTE(PoolKind, poolKinds)
-RLX_ENUM_ATTRIBUTE(PadMode, padModes)
-RLX_ENUM_ATTRIBUTE(Relation, relations)
 
 mlir::Attribute ScalarAttr::parse(mlir::AsmParser &parser, mlir::Type) {
   if (parser.parseLess())

@@ -4,6 +4,7 @@
 #define RLX_BASE_TD
 
 include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
@@ -13,6 +14,7 @@ def Rlx_Dialect : Dialect {
   let summary = "Neural networks as operations on whole tensors";
   let dependentDialects = ["::mlir::func::FuncDialect"];
   let useDefaultAttributePrinterParser = 1;
+  let hasOperationAttrVerify = 1;
   let extraClassDeclaration = [{
     /// The op that computes `function`, or its form with a literal.
     std::optional<mlir::OperationName> opFor(Function function,
@@ -20,6 +22,8 @@ def Rlx_Dialect : Dialect {
 
     /// The owners of the resource blobs, by key. See Weights.h.
     llvm::StringMap<std::shared_ptr<mlir::AsmResourceBlob>> blobOwners;
+    /// For their keys.
+    size_t blobsMade = 0;
 
   private:
     void registerAttributes();
@@ -44,11 +48,33 @@ class Rlx_Attr<string name, string keyword, string type>
 def Rlx_ScalarAttr : Rlx_Attr<"Scalar", "scalar", "::rlx::Scalar">;
 def Rlx_DimsAttr : Rlx_Attr<"Dims", "dims", "::rlx::Shape">;
 def Rlx_WindowAttr : Rlx_Attr<"Window", "window", "::rlx::Window">;
-def Rlx_ReduceKindAttr
-    : Rlx_Attr<"ReduceKind", "reduce_kind", "::rlx::ReduceKind">;
-def Rlx_PoolKindAttr : Rlx_Attr<"PoolKind", "pool_kind", "::rlx::PoolKind">;
-def Rlx_PadModeAttr : Rlx_Attr<"PadMode", "pad_mode", "::rlx::PadMode">;
-def Rlx_RelationAttr : Rlx_Attr<"Relation", "relation", "::rlx::Relation">;
+
+class Rlx_Enum<string name, list<I32EnumAttrCase> cases>
+    : I32EnumAttr<name, name, cases> {
+  let cppNamespace = "::rlx";
+  let genSpecializedAttr = 0;
+}
+
+// An attribute for an enum that C++ declares, as the public headers need no
+// MLIR. `cases` are pairs of an enumerator and its spelling.
+class Rlx_EnumAttr<string name, string keyword, list<list<string>> cases>
+    : EnumAttr<Rlx_Dialect,
+               Rlx_Enum<name, !foreach(i, !range(cases),
+                   I32EnumAttrCase<cases[i][0], i, cases[i][1]>)>,
+               keyword> {
+  let assemblyFormat = "`<` $value `>`";
+}
+
+def Rlx_ReduceKindAttr : Rlx_EnumAttr<"ReduceKind", "reduce_kind", [
+  ["Sum", "sum"], ["Mean", "mean"], ["Prod", "prod"], ["Max", "max"],
+  ["Min", "min"]]>;
+def Rlx_PoolKindAttr : Rlx_EnumAttr<"PoolKind", "pool_kind", [
+  ["Max", "max"], ["Mean", "mean"]]>;
+def Rlx_PadModeAttr : Rlx_EnumAttr<"PadMode", "pad_mode", [
+  ["Constant", "constant"], ["Edge", "edge"], ["Reflect", "reflect"],
+  ["Wrap", "wrap"]]>;
+def Rlx_RelationAttr : Rlx_EnumAttr<"Relation", "relation", [
+  ["Equal", "equal"], ["AtLeast", "at_least"], ["Stretches", "stretches"]]>;
 
 def Rlx_Int : TypedSignlessIntegerAttrBase<I64, "int64_t", "64-bit integer"> {
   let convertFromStorage = "$_self.getInt()";

@@ -4,7 +4,7 @@
 #ifndef RLX_BASEOPS_TD
 #define RLX_BASEOPS_TD
 
-include "dialect/Base.td"
+include "dialect/Anchor.td"
 include "mlir/IR/BuiltinAttributeInterfaces.td"
 
 def Rlx_ConstantOp : Rlx_TensorOp<"constant", "",
@@ -36,17 +36,20 @@ def Rlx_DimsOp : Rlx_SourceOp<"dims", "$values"> {
 class Rlx_ViewOp<string mnemonic, string attributes, list<Trait> traits = []>
     : Rlx_TensorOp<mnemonic, attributes, traits # [Rlx_Indexing, Rlx_View]>;
 
-def Rlx_ReshapeOp : Rlx_ViewOp<"reshape", "", [Rlx_Rearranging]> {
+def Rlx_ReshapeOp : Rlx_ViewOp<"reshape", "",
+    [Rlx_Rearranging, Rlx_Reads<"InStep", own = ["indexGrowth"]>]> {
   let summary = "The same elements in the same order, in another shape";
   let arguments = (ins Rlx_Tensor:$input);
 }
 
-def Rlx_PermuteOp : Rlx_ViewOp<"permute", "$axes", [Rlx_Rearranging]> {
+def Rlx_PermuteOp : Rlx_ViewOp<"permute", "$axes",
+    [Rlx_Rearranging, Rlx_Reads<"InStep", own = ["keepsRows"]>]> {
   let summary = "Axis `i` of the result is axis `axes[i]` of the input";
   let arguments = (ins Rlx_Tensor:$input, DenseI64ArrayAttr:$axes);
 }
 
-def Rlx_ExpandOp : Rlx_ViewOp<"expand", "", [Rlx_Transposable]> {
+def Rlx_ExpandOp : Rlx_ViewOp<"expand", "", [Rlx_Transposable,
+    Rlx_Reads<"Repeated", own = ["accessOf", "keepsRows"]>]> {
   let summary = "Stretches axes of size 1";
   let description = [{
     The rank stays. A symbolic size that differs from the result's must be 1 or
@@ -55,15 +58,15 @@ def Rlx_ExpandOp : Rlx_ViewOp<"expand", "", [Rlx_Transposable]> {
   let arguments = (ins Rlx_Tensor:$input);
 }
 
-def Rlx_SliceOp
-    : Rlx_ViewOp<"slice", "`from` $starts `by` $steps", [Rlx_HasAxes]> {
+def Rlx_SliceOp : Rlx_ViewOp<"slice", "`from` $starts `by` $steps",
+    [Rlx_HasAxes, Rlx_Reads<"Once", own = ["keepsRows"]>]> {
   let summary = "Element `i` of an axis is the input's `start + i * step`";
   let arguments = (ins Rlx_Tensor:$input, Rlx_DimsAttr:$starts,
                        DenseI64ArrayAttr:$steps);
 }
 
-def Rlx_CatOp
-    : Rlx_TensorOp<"cat", "`axis` $axis", [Rlx_Indexing, Rlx_HasAxes]> {
+def Rlx_CatOp : Rlx_TensorOp<"cat", "`axis` $axis",
+                             [Rlx_Indexing, Rlx_Joining, Rlx_HasAxes]> {
   let summary = "Joins tensors along an axis";
   let arguments = (ins Variadic<Rlx_Tensor>:$parts, Rlx_Int:$axis);
 }
@@ -71,7 +74,7 @@ def Rlx_CatOp
 def Rlx_PadOp : Rlx_TensorOp<"pad",
     "$mode `before` $before `after` $after "
     "`with` `(` qualified($value) `)`",
-    [Rlx_Indexing, Rlx_HasAxes]> {
+    [Rlx_Indexing, Rlx_HasAxes, Rlx_Reads<"Once", own = ["indexGrowth"]>]> {
   let summary = "Adds elements at the ends of each axis; a negative count crops";
   let arguments = (ins Rlx_Tensor:$input, Rlx_DimsAttr:$before,
                        Rlx_DimsAttr:$after, Rlx_PadModeAttr:$mode,
@@ -79,7 +82,8 @@ def Rlx_PadOp : Rlx_TensorOp<"pad",
 }
 
 class Rlx_LookupOp<string mnemonic>
-    : Rlx_TensorOp<mnemonic, "`axis` $axis", [Rlx_Indexing]> {
+    : Rlx_TensorOp<mnemonic, "`axis` $axis",
+                   [Rlx_Indexing, Rlx_Reads<"Repeated">]> {
   let description = [{
     A negative index counts from the end. An index out of range reads as zero.
   }];

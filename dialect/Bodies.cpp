@@ -4,7 +4,6 @@
 #include "dialect/Model.h"
 #include "ir/Fail.h"
 
-#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace rlx {
@@ -20,11 +19,12 @@ Shape sizesOf(mlir::ValueRange values) {
 }
 
 /// The sizes that `op` may bind for its body.
-Shape carriedSizes(mlir::Operation *op) {
+Shape carriedSizes(mlir::Operation *op, BodyIndex &index) {
   auto loop = mlir::dyn_cast<LoopOp>(op);
-  return loop ? sizesOf(
-                    bodiesOf(op)[0].getArguments().slice(1, loop.getCarried()))
-              : Shape();
+  if (!loop)
+    return {};
+  FuncOp body = bodiesOf(op, index)[0];
+  return sizesOf(body.getArguments().slice(1, loop.getCarried()));
 }
 
 /// The sizes that `op` may bind for the ops that follow it.
@@ -33,28 +33,15 @@ Shape givenSizes(mlir::Operation *op) {
   return bind ? bind.getSymbols() : sizesOf(op->getResults());
 }
 
-bool isFromConstants(mlir::Value value, int &opsLeft) {
-  mlir::Operation *op = value.getDefiningOp();
-  if (!op || --opsLeft < 0)
-    return false;
-  bool folds =
-      isStatic(shapeOf(value)) && (mlir::isa<ConstantOp, ElementwiseOp>(op) ||
-                                   op->hasTrait<trait::Indexing>());
-  return (folds || op->hasTrait<trait::View>()) &&
-         llvm::all_of(op->getOperands(), [&](mlir::Value operand) {
-           return isFromConstants(operand, opsLeft);
-         });
-}
-
 void checkTree(FuncOp function, int64_t depth,
-               llvm::DenseSet<mlir::Operation *> &seen) {
+               llvm::DenseSet<mlir::Operation *> &seen, BodyIndex &index) {
   if (!seen.insert(function).second)
     invalid("the body \"{0}\" has more than one caller", function.getName());
   if (depth > maxNesting)
     unsupported("branches and loops nest more than {0} deep", maxNesting);
   for (mlir::Operation &op : function.front())
-    for (FuncOp body : bodiesOf(&op))
-      checkTree(body, depth + 1, seen);
+    for (FuncOp body : bodiesOf(&op, index))
+      checkTree(body, depth + 1, seen, index);
 }
 
 /// Why an op of `body` cannot run with `values`, if one cannot.
@@ -71,13 +58,13 @@ std::optional<std::string> misfitOf(FuncOp body,
 }
 
 /// Leaves a guard that fails, and results that no run gets to.
-void makeFail(FuncOp body, const std::string &message) {
+void makeFail(FuncOp body, const std::string &message, BodyIndex &index) {
   mlir::Operation *end = body.front().getTerminator();
-  std::vector<FuncOp> functions = functionsOf(body);
+  std::vector<FuncOp> functions = functionsOf(body, index);
   llvm::SmallVector<mlir::Operation *> old;
   for (mlir::Operation &op : body.front().without_terminator())
     old.push_back(&op);
-  DataSymbols data(body);
+  DataSymbols data(body, &index);
   Builder b(end);
   GuardOp::create(b.builder, b.location, Relation::Equal, Shape{0, 1}, message,
                   Shape(), Shape());
@@ -96,23 +83,32 @@ void makeFail(FuncOp body, const std::string &message) {
     inner.erase();
 }
 
+void pinSymbols(FuncOp function, const std::map<std::string, Dim> &values,
+                BodyIndex &index) {
+  replaceDims(function, [&](const Dim &dim) { return dim.substitute(values); });
+  for (mlir::Operation &op : function.front())
+    for (FuncOp body : bodiesOf(&op, index)) {
+      if (std::optional<std::string> misfit = misfitOf(body, values))
+        makeFail(body, *misfit, index);
+      pinSymbols(body, values, index);
+    }
+}
+
 class ScopeChecker {
 public:
-  explicit ScopeChecker(FuncOp model) : data(model) {
-    Names known;
+  ScopeChecker(FuncOp model, BodyIndex &index)
+      : index(index), data(model, &index) {
     for (const SymbolSource &source : symbolSources(model))
       known.insert(source.name);
     // One sweep is much quicker than one for each op.
     if (data.names.empty() && !model->getNextNode())
-      checkUses(model, known);
+      checkUses(model);
     else
-      check(model, known);
+      check(model);
   }
 
 private:
-  using Names = std::set<std::string>;
-
-  static void checkKnown(const Dim &dim, const Names &known) {
+  void checkKnown(const Dim &dim) const {
     for (const std::string &name : dim.symbols())
       if (!known.contains(name))
         invalid("the symbol \"{0}\" is not the size of any input's axis, and "
@@ -120,34 +116,36 @@ private:
                 name);
   }
 
-  static void checkUses(mlir::Operation *op, const Names &known) {
+  void checkUses(mlir::Operation *op) const {
     replaceDims(op, [&](const Dim &dim) {
-      checkKnown(dim, known);
+      checkKnown(dim);
       return dim;
     });
   }
 
-  void learn(mlir::Operation *op, const Shape &sizes, Names &known) const {
+  void learn(mlir::Operation *op, const Shape &sizes) {
     for (const Dim &size : sizes)
       if (data.isBoundBy(op, size))
         known.insert(*size.symbolName());
   }
 
-  void check(FuncOp function, Names known) const {
+  void check(FuncOp function) {
     for (const Dim &size : sizesOf(function.getArguments()))
-      checkKnown(size, known);
+      checkKnown(size);
     for (mlir::Operation &op : function.front()) {
-      for (FuncOp body : bodiesOf(&op)) {
-        Names inner = known;
-        learn(&op, carriedSizes(&op), inner);
-        check(body, inner);
+      for (FuncOp body : bodiesOf(&op, index)) {
+        size_t outer = known.size();
+        learn(&op, carriedSizes(&op, index));
+        check(body);
+        while (known.size() > outer)
+          known.pop_back();
       }
       blame(op.getLoc(), [&] {
         if (isControl(&op)) {
           checkNewSymbols(&op);
-          learn(&op, givenSizes(&op), known);
+          learn(&op, givenSizes(&op));
         }
-        checkUses(&op, known);
+        checkUses(&op);
       });
     }
   }
@@ -167,7 +165,7 @@ private:
       received.push_back(size);
     };
     auto returned = [&](int body) {
-      return bodiesOf(op)[body].front().getTerminator()->getOperands();
+      return bodiesOf(op, index)[body].front().getTerminator()->getOperands();
     };
     if (mlir::isa<BindSizesOp>(op))
       for (const Dim &size : givenSizes(op))
@@ -180,7 +178,7 @@ private:
     if (!loop)
       return;
     for (auto [size, first, next, last] :
-         llvm::zip(carriedSizes(op), sizesOf(loop.getInputs()),
+         llvm::zip(carriedSizes(op, index), sizesOf(loop.getInputs()),
                    sizesOf(returned(0).drop_front()), givenSizes(op))) {
       receive(size, {first, next});
       receive(last, {size});
@@ -193,22 +191,18 @@ private:
     }
   }
 
+  BodyIndex &index;
   DataSymbols data;
+  /// The symbols that have values here. Those of a body leave with it.
+  llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>>
+      known;
 };
 
 } // namespace
 
-llvm::SmallVector<FuncOp, 2> bodiesOf(mlir::Operation *op) {
+llvm::SmallVector<FuncOp, 2> bodiesOf(mlir::Operation *op, BodyIndex &index) {
   auto find = [&](mlir::FlatSymbolRefAttr name) {
-    auto module = op->getParentOfType<mlir::ModuleOp>();
-    // Many times quicker than lookupSymbol, which goes by attribute names.
-    mlir::StringAttr wanted = name.getAttr();
-    if (module)
-      for (mlir::Operation &each : *module.getBody())
-        if (auto function = mlir::dyn_cast<FuncOp>(each);
-            function && function.getProperties().sym_name == wanted)
-          return function;
-    return FuncOp();
+    return index.lookupNearestSymbolFrom<FuncOp>(op, name.getAttr());
   };
   if (auto branch = mlir::dyn_cast<IfOp>(op))
     return {find(branch.getThenBodyAttr()), find(branch.getElseBodyAttr())};
@@ -217,35 +211,20 @@ llvm::SmallVector<FuncOp, 2> bodiesOf(mlir::Operation *op) {
   return {};
 }
 
-std::vector<FuncOp> functionsOf(FuncOp model) {
+std::vector<FuncOp> functionsOf(FuncOp model, BodyIndex &index) {
   llvm::SetVector<FuncOp, std::vector<FuncOp>> functions;
   functions.insert(model);
   for (size_t next = 0; next < functions.size(); ++next)
     for (mlir::Operation &op : FuncOp(functions[next]).front())
-      functions.insert_range(bodiesOf(&op));
+      functions.insert_range(bodiesOf(&op, index));
   return functions.takeVector();
-}
-
-bool isFromConstants(mlir::Value value) {
-  int opsLeft = 256;
-  return isFromConstants(value, opsLeft);
-}
-
-mlir::Value copyBefore(mlir::Operation *user, mlir::Value value,
-                       mlir::IRMapping &copies) {
-  if (!copies.contains(value)) {
-    for (mlir::Value operand : value.getDefiningOp()->getOperands())
-      copyBefore(user, operand, copies);
-    mlir::OpBuilder(user).clone(*value.getDefiningOp(), copies);
-  }
-  return copies.lookup(value);
 }
 
 std::vector<mlir::Operation *> checksOf(FuncOp model) {
   std::vector<mlir::Operation *> checks;
   for (FuncOp function : functionsOf(model))
     for (mlir::Operation &op : function.front())
-      if (mlir::isa<GuardOp, BindSizesOp, LoopOp>(op))
+      if (isCheck(op))
         checks.push_back(&op);
   return checks;
 }
@@ -261,13 +240,15 @@ Condition conditionOf(mlir::Operation *op) {
   return {.subject = "the values that the loop stacks do not fit one shape"};
 }
 
-DataSymbols::DataSymbols(FuncOp model) {
+DataSymbols::DataSymbols(FuncOp model, BodyIndex *kept) {
+  BodyIndex own;
+  BodyIndex &index = kept ? *kept : own;
   for (const SymbolSource &source : symbolSources(model))
     binders[source.name] = nullptr;
-  for (FuncOp function : functionsOf(model))
+  for (FuncOp function : functionsOf(model, index))
     for (mlir::Operation &op : function.front())
       if (isControl(&op))
-        for (const Shape &sizes : {carriedSizes(&op), givenSizes(&op)})
+        for (const Shape &sizes : {carriedSizes(&op, index), givenSizes(&op)})
           for (const Dim &size : sizes)
             if (auto name = size.symbolName();
                 name && binders.try_emplace(*name, &op).second)
@@ -291,24 +272,18 @@ bool DataSymbols::isBoundBy(mlir::Operation *op, const Dim &size) const {
 }
 
 void pinSymbols(FuncOp model, const std::map<std::string, Dim> &values) {
-  if (values.empty())
-    return;
-  replaceDims(model, [&](const Dim &dim) { return dim.substitute(values); });
-  for (mlir::Operation &op : model.front())
-    for (FuncOp body : bodiesOf(&op)) {
-      if (std::optional<std::string> misfit = misfitOf(body, values))
-        makeFail(body, *misfit);
-      pinSymbols(body, values);
-    }
+  if (BodyIndex index; !values.empty())
+    pinSymbols(model, values, index);
 }
 
 void checkBodiesAndSymbols(FuncOp model) {
+  BodyIndex index;
   llvm::DenseSet<mlir::Operation *> seen;
-  checkTree(model, 0, seen);
+  checkTree(model, 0, seen, index);
   for (auto function : model->getParentRegion()->getOps<FuncOp>())
     if (!seen.contains(function))
       invalid("nothing calls the body \"{0}\"", function.getName());
-  ScopeChecker{model};
+  ScopeChecker{model, index};
 }
 
 } // namespace rlx

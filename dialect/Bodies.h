@@ -22,20 +22,31 @@ inline bool isControl(mlir::Operation *op) {
   return mlir::isa_and_present<BindSizesOp, IfOp, LoopOp>(op);
 }
 
+// Each of the following indexes the module's functions once it meets a call.
+// Whoever asks about many ops or bodies keeps the index.
+using BodyIndex = mlir::SymbolTableCollection;
+
 /// The functions that `op` calls; null for one that is missing.
-llvm::SmallVector<mlir::func::FuncOp, 2> bodiesOf(mlir::Operation *op);
+llvm::SmallVector<mlir::func::FuncOp, 2> bodiesOf(mlir::Operation *op,
+                                                  BodyIndex &index);
+inline llvm::SmallVector<mlir::func::FuncOp, 2> bodiesOf(mlir::Operation *op) {
+  BodyIndex index;
+  return bodiesOf(op, index);
+}
 
 /// `model`, then the bodies under it.
-std::vector<mlir::func::FuncOp> functionsOf(mlir::func::FuncOp model);
+std::vector<mlir::func::FuncOp> functionsOf(mlir::func::FuncOp model,
+                                            BodyIndex &index);
+inline std::vector<mlir::func::FuncOp> functionsOf(mlir::func::FuncOp model) {
+  BodyIndex index;
+  return functionsOf(model, index);
+}
 
-/// Whether a body should make `value` itself: that costs nothing once constants
-/// are folded, and lets weights be packed ahead of time.
-bool isFromConstants(mlir::Value value);
-/// Repeats the ops that make such a value, but for those already in `copies`.
-mlir::Value copyBefore(mlir::Operation *user, mlir::Value value,
-                       mlir::IRMapping &copies);
-
-/// The ops that can fail a run, in the order that generated code numbers them.
+/// Whether `op` can fail a run.
+inline bool isCheck(mlir::Operation &op) {
+  return mlir::isa<GuardOp, BindSizesOp, LoopOp>(op);
+}
+/// Those ops, in the order that generated code numbers them.
 std::vector<mlir::Operation *> checksOf(mlir::func::FuncOp model);
 /// What a run reports if one of those fails; for a guard, also what it checks.
 Condition conditionOf(mlir::Operation *op);
@@ -44,7 +55,7 @@ Condition conditionOf(mlir::Operation *op);
 /// that first appear as a size of its results or of what it carries.
 class DataSymbols {
 public:
-  explicit DataSymbols(mlir::func::FuncOp model);
+  explicit DataSymbols(mlir::func::FuncOp model, BodyIndex *kept = nullptr);
 
   bool affect(const Dim &dim) const;
   bool affect(const Shape &shape) const;

@@ -3,20 +3,22 @@ rlx_tablegen(rlx_dialect_generated Ops.td
   Dialect.cpp.inc -gen-dialect-defs
   Attributes.h.inc "-gen-attrdef-decls -attrdefs-dialect=rlx"
   Attributes.cpp.inc "-gen-attrdef-defs -attrdefs-dialect=rlx"
+  Enums.cpp.inc -gen-enum-defs
   Ops.h.inc -gen-op-decls
   Ops.cpp.inc -gen-op-defs)
 rlx_tablegen(rlx_interfaces_generated Base.td
   Interfaces.h.inc -gen-op-interface-decls
   Interfaces.cpp.inc -gen-op-interface-defs)
-add_dependencies(rlx_dialect_generated rlx_interfaces_generated)
+rlx_tablegen(rlx_anchor_generated Anchor.td
+  Anchor.h.inc -gen-op-interface-decls
+  Anchor.cpp.inc -gen-op-interface-defs)
+add_dependencies(rlx_dialect_generated rlx_interfaces_generated rlx_anchor_generated)
 
-file(CONFIGURE OUTPUT Precompiled.cpp CONTENT "")
-add_library(rlx_precompiled OBJECT ${CMAKE_CURRENT_BINARY_DIR}/Precompiled.cpp)
-target_link_libraries(rlx_precompiled PRIVATE rlx_ir)
-rlx_uses_mlir(rlx_precompiled)
-target_precompile_headers(rlx_precompiled PRIVATE Ops.h
+rlx_precompile(rlx_precompiled <dialect/Ops.h>
   <mlir/IR/IRMapping.h> <mlir/IR/PatternMatch.h> <mlir/Pass/Pass.h>
   <mlir/Pass/PassManager.h> <llvm/ADT/TypeSwitch.h>)
+target_link_libraries(rlx_precompiled PRIVATE rlx_ir MLIR)
+add_dependencies(rlx_precompiled rlx_dialect_generated)
 
 rlx_library(rlx_dialect
   SOURCES
@@ -28,11 +30,14 @@ rlx_library(rlx_dialect
     ControlOps.cpp
     Dialect.cpp
     ElementwiseOps.cpp
+    Kernels.cpp
     Model.cpp
     ModuleOps.cpp
+    QuantizeOps.cpp
     SerialOps.cpp
     TargetOps.cpp
     Types.cpp
+    Views.cpp
     Weights.cpp
     saved/Bytecode.cpp
     saved/Canonical.cpp

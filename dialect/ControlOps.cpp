@@ -17,8 +17,8 @@ bool alike(mlir::TypeRange a, mlir::TypeRange b, int64_t moreAxes = 0) {
   });
 }
 
-mlir::LogicalResult verifyBodies(mlir::Operation *op) {
-  for (mlir::func::FuncOp body : bodiesOf(op))
+mlir::LogicalResult verifyBodies(mlir::Operation *op, BodyIndex &index) {
+  for (mlir::func::FuncOp body : bodiesOf(op, index))
     if (!body || !body.isPrivate() || !body.getBody().hasOneBlock())
       return op->emitOpError("calls only private functions of one block");
   return mlir::success();
@@ -35,9 +35,13 @@ mlir::LogicalResult BindSizesOp::verify() {
 mlir::LogicalResult IfOp::verify() {
   if (!isOne(getCondition().getType(), DType::Bool))
     return emitOpError("takes a bool of rank 0 as its condition");
-  if (failed(verifyBodies(*this)))
+  return mlir::success();
+}
+
+mlir::LogicalResult IfOp::verifySymbolUses(BodyIndex &index) {
+  if (failed(verifyBodies(*this, index)))
     return mlir::failure();
-  for (mlir::func::FuncOp body : bodiesOf(*this))
+  for (mlir::func::FuncOp body : bodiesOf(*this, index))
     if (!llvm::equal(body.getArgumentTypes(), getInputs().getTypes()) ||
         !alike(body.getResultTypes(), getResultTypes()))
       return emitOpError("does not fit the type of @") << body.getName();
@@ -48,15 +52,20 @@ mlir::LogicalResult LoopOp::verify() {
   if (!isOne(getTrips().getType(), DType::I64) ||
       !isOne(getCondition().getType(), DType::Bool))
     return emitOpError("takes an i64 and a bool of rank 0 first");
-  if (failed(verifyBodies(*this)))
+  if (static_cast<size_t>(getCarried()) >
+      std::min(getInputs().size(), getOutputs().size()))
+    return emitOpError("carries more values than it has");
+  return mlir::success();
+}
+
+mlir::LogicalResult LoopOp::verifySymbolUses(BodyIndex &index) {
+  if (failed(verifyBodies(*this, index)))
     return mlir::failure();
-  mlir::func::FuncOp body = bodiesOf(*this)[0];
+  mlir::func::FuncOp body = bodiesOf(*this, index)[0];
   mlir::TypeRange takes = body.getArgumentTypes(),
                   gives = body.getResultTypes();
   mlir::TypeRange inputs = getInputs().getTypes(), results = getResultTypes();
   auto carried = static_cast<size_t>(getCarried());
-  if (carried > std::min(inputs.size(), results.size()))
-    return emitOpError("carries more values than it has");
   if (takes.size() != inputs.size() + 1 || gives.size() != results.size() + 1 ||
       !isOne(takes[0], DType::I64) || !isOne(gives[0], DType::Bool) ||
       !llvm::equal(takes.drop_front(carried + 1), inputs.drop_front(carried)) ||

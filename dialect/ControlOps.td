@@ -6,6 +6,7 @@
 #define RLX_CONTROLOPS_TD
 
 include "dialect/Base.td"
+include "mlir/IR/SymbolInterfaces.td"
 
 def Rlx_BindSizesOp : Rlx_Op<"bind_sizes", [MemoryEffects<[MemWrite]>]> {
   let summary = "Gives new symbols the values of an i64 tensor's elements";
@@ -19,7 +20,8 @@ def Rlx_BindSizesOp : Rlx_Op<"bind_sizes", [MemoryEffects<[MemWrite]>]> {
 }
 
 class Rlx_CallingOp<string mnemonic, string attributes>
-    : Rlx_Op<mnemonic, [MemoryEffects<[MemWrite]>]> {
+    : Rlx_Op<mnemonic, [MemoryEffects<[MemWrite]>,
+                        DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let results = (outs Variadic<Rlx_Tensor>:$outputs);
   let assemblyFormat = attributes #
       " `(` operands `)` attr-dict `:` functional-type(operands, results)";

@@ -1,8 +1,9 @@
 #include "dialect/Model.h"
-#include "ir/Fail.h"
+#include "ir/Limits.h"
 
 #include "mlir/IR/DialectImplementation.h"
 
+#include "dialect/Anchor.cpp.inc"
 #include "dialect/Dialect.cpp.inc"
 #include "dialect/Interfaces.cpp.inc"
 
@@ -39,8 +40,8 @@ mlir::LogicalResult verifyShapeRule(mlir::Operation *op) {
     try {
       types = mlir::cast<ShapeRuleOp>(op).inferTypes(conditions);
     } catch (const Error &error) {
-      throw Error(error.kind(),
-                  op->getName().getStringRef().str() + ": " + error.what());
+      rethrowAs(error,
+                op->getName().getStringRef().str() + ": " + error.what());
     }
     for (auto [result, type] : llvm::zip(op->getResults(), types))
       if (typeOf(result) != type)

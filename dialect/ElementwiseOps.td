@@ -1,13 +1,14 @@
 #ifndef RLX_ELEMENTWISEOPS_TD
 #define RLX_ELEMENTWISEOPS_TD
 
-include "dialect/Base.td"
+include "dialect/Anchor.td"
 
 // `accepts` is an Accepts: the element types that the op is defined for.
 class Rlx_ElementwiseOp<string mnemonic, string function, string accepts,
                         bit literal = 0>
     : Rlx_Op<mnemonic,
-             [Pure, Rlx_ShapeRule, Rlx_Elementwise, Rlx_Transposable]> {
+             [Pure, Rlx_ShapeRule, Rlx_Elementwise, Rlx_Pointwise,
+              Rlx_Transposable]> {
   let results = (outs Rlx_Tensor:$result);
   let assemblyFormat =
       "operands attr-dict `:` functional-type(operands, results)";

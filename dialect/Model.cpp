@@ -1,7 +1,7 @@
 #include "dialect/Model.h"
 #include "dialect/Bodies.h"
 #include "dialect/saved/Version.h"
-#include "ir/Fail.h"
+#include "ir/Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -98,6 +98,19 @@ std::vector<SymbolSource> symbolSources(mlir::func::FuncOp function) {
   return sources;
 }
 
+mlir::Location standInFor(mlir::MLIRContext *context, const llvm::Twine &name) {
+  // A node's name has no other inside it.
+  auto text = mlir::StringAttr::get(context, name);
+  return mlir::NameLoc::get(text, mlir::NameLoc::get(text));
+}
+
+llvm::StringRef nodeNameOf(mlir::Location location) {
+  auto node = location->findInstanceOf<mlir::NameLoc>();
+  return node && !mlir::isa<mlir::NameLoc>(node.getChildLoc())
+             ? node.getName().strref()
+             : "";
+}
+
 std::string describe(mlir::Location location) {
   if (auto node = location->findInstanceOf<mlir::NameLoc>())
     return node.getName().str();
@@ -118,7 +131,7 @@ void blame(mlir::Location location, llvm::function_ref<void()> action) {
   try {
     action();
   } catch (const Error &error) {
-    throw Error(error.kind(), placed(location, error.what()));
+    rethrowAs(error, placed(location, error.what()));
   }
 }
 
@@ -173,32 +186,42 @@ void replaceDims(mlir::Operation *root,
 void throwOnFailure(mlir::MLIRContext &context, Error::Kind kind,
                     llvm::function_ref<mlir::LogicalResult()> action) {
   std::vector<std::string> messages;
+  bool isPastLimit = false;
   mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic &found) {
     if (found.getSeverity() != mlir::DiagnosticSeverity::Error)
       return;
     messages.push_back(placed(found.getLocation(), found.str()));
-    for (const mlir::DiagnosticArgument &argument : found.getMetadata())
-      kind = static_cast<Error::Kind>(argument.getAsUnsigned());
+    if (const auto &thrown = found.getMetadata(); thrown.size() == 2) {
+      kind = static_cast<Error::Kind>(thrown[0].getAsUnsigned());
+      isPastLimit = thrown[1].getAsUnsigned();
+    }
   });
-  if (failed(action()))
-    throw Error(kind, llvm::join(messages, "\n"));
+  if (succeeded(action()))
+    return;
+  if (isPastLimit)
+    throw PastLimit(kind, llvm::join(messages, "\n"));
+  throw Error(kind, llvm::join(messages, "\n"));
 }
 
 mlir::LogicalResult emitOnThrow(mlir::Location location,
                                 llvm::function_ref<void()> action) {
-  auto emit = [&](Error::Kind kind, const std::string &message) {
-    mlir::InFlightDiagnostic diagnostic = mlir::emitError(location, message);
-    diagnostic.getUnderlyingDiagnostic()->getMetadata().emplace_back(
-        static_cast<unsigned>(kind));
+  auto emit = [&](const char *message, Error::Kind kind, bool isPastLimit) {
+    mlir::InFlightDiagnostic diagnostic =
+        mlir::emitError(location, std::string(message));
+    auto &thrown = diagnostic.getUnderlyingDiagnostic()->getMetadata();
+    thrown.emplace_back(static_cast<unsigned>(kind));
+    thrown.emplace_back(static_cast<unsigned>(isPastLimit));
     return mlir::failure();
   };
   try {
-    action();
+    reportingOutOfMemory(action);
     return mlir::success();
+  } catch (const PastLimit &error) {
+    return emit(error.what(), error.kind(), /*isPastLimit=*/true);
   } catch (const Error &error) {
-    return emit(error.kind(), error.what());
-  } catch (const std::bad_alloc &) {
-    return emit(Error::Kind::Unsupported, "out of memory");
+    return emit(error.what(), error.kind(), /*isPastLimit=*/false);
+  } catch (const std::exception &error) {
+    return emit(error.what(), Error::Kind::Internal, /*isPastLimit=*/false);
   }
 }
 

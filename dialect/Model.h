@@ -39,7 +39,14 @@ struct SymbolSource {
 /// The model's symbols, each with the first input axis that has it as its size.
 std::vector<SymbolSource> symbolSources(mlir::func::FuncOp function);
 
-/// The node name in a location, or else "file:line:column", or else "".
+/// A name for an op that is from no known node, such as its place in a file.
+/// Messages use it as they would a node's, but it is not saved.
+mlir::Location standInFor(mlir::MLIRContext *context, const llvm::Twine &name);
+
+/// The name of the node in a location. Empty if it has none, or a stand-in.
+llvm::StringRef nodeNameOf(mlir::Location location);
+
+/// The name in a location, or else "file:line:column", or else "".
 std::string describe(mlir::Location location);
 
 /// `message`, after the node or the place that it is about.

@@ -1,4 +1,5 @@
 #include "dialect/ShapeRules.h"
+#include "dialect/WordForm.h"
 
 namespace rlx {
 namespace {
@@ -94,6 +95,11 @@ Shape unpacked(mlir::Value panels, const Dim &columns) {
   return shape;
 }
 
+/// For an op that sums `steps` products into each element of its result.
+Dim flopsOfSums(mlir::Value result, const Dim &steps) {
+  return 2 * product(shapeOf(result)) * steps;
+}
+
 } // namespace
 
 ResultTypes ReduceOp::inferTypes(Conditions &) {
@@ -153,17 +159,16 @@ ResultTypes PackedMatmulOp::inferTypes(Conditions &conditions) {
                     conditions)}};
 }
 
+Dim PackedMatmulOp::flops() {
+  return flopsOfSums(getResult(), shapeOf(getPanels()).end()[-2]);
+}
+
 ResultTypes WordMatmulOp::inferTypes(Conditions &conditions) {
   Shape stated = shapeOf(getResult()), left = shapeOf(getLhs());
   checkRank(stated, 2);
-  using Form = std::tuple<DType, int64_t, size_t>;
   DType dtype = dtypeOf(getLhs());
-  if (!llvm::is_contained<Form>({{DType::U8, 8, 0},
-                                 {DType::BF16, 16, 0},
-                                 {DType::F32, 4, 1},
-                                 {DType::F32, 8, 1},
-                                 {DType::I8, 4, 3}},
-                                Form(dtype, getBits(), getScales().size())) ||
+  const WordForm *form = WordForm::of(dtype, getBits());
+  if (!form || form->scales != getScales().size() ||
       dtypeOf(getPanels()) != DType::I32 || getShortSteps() < 0)
     invalid("{0} cannot be multiplied with words of {1}-bit weights and {2} "
             "scale(s)",
@@ -180,9 +185,13 @@ ResultTypes WordMatmulOp::inferTypes(Conditions &conditions) {
         }))
       invalid("the scales do not cut the sum into blocks of whole words");
   }
-  right.end()[-2] = right.end()[-2] * (32 / getBits());
-  return {{dtype == DType::U8 ? DType::I32 : DType::F32,
+  right.end()[-2] = right.end()[-2] * form->stepsPerWord();
+  return {{form->scales ? DType::F32 : form->sums,
            multiply(left, right, conditions)}};
+}
+
+Dim WordMatmulOp::flops() {
+  return flopsOfSums(getResult(), shapeOf(getLhs()).back());
 }
 
 ResultTypes AttentionOp::inferTypes(Conditions &conditions) {
@@ -201,6 +210,12 @@ ResultTypes AttentionOp::inferTypes(Conditions &conditions) {
                      dtypeOf(getQuery()) == DType::BF16;
   return {{commonDType(getOperands().drop_back(hasWideBias), Accepts::Floats),
            multiply(scores, shapeOf(getValue()), conditions)}};
+}
+
+Dim AttentionOp::flops() {
+  Shape key = shapeOf(getKey()), rows = shapeOf(getResult());
+  Dim perKey = key.back() + std::exchange(rows.back(), 1);
+  return 2 * product(rows) * key.end()[-2] * perKey;
 }
 
 ResultTypes ConvOp::inferTypes(Conditions &conditions) {
@@ -235,6 +250,12 @@ ResultTypes DepthwiseConvOp::inferTypes(Conditions &conditions) {
            sliding.output(sliding.channels)}};
 }
 
+bool DepthwiseConvOp::wantsChannelsTogether(int64_t) { return true; }
+
+Dim DepthwiseConvOp::flops() {
+  return flopsOfSums(getResult(), kernelSize(getWindow()));
+}
+
 ResultTypes WinogradConvOp::inferTypes(Conditions &conditions) {
   Window window = getWindow();
   Sliding sliding(getInput(), window, true, conditions);
@@ -252,6 +273,14 @@ ResultTypes WinogradConvOp::inferTypes(Conditions &conditions) {
       {commonDType(getOperands(), Accepts::Floats), sliding.output(outputs)}};
 }
 
+bool WinogradConvOp::wantsChannelsTogether(int64_t) { return true; }
+
+/// As many as a direct conv would take.
+Dim WinogradConvOp::flops() {
+  return flopsOfSums(getResult(),
+                     kernelSize(getWindow()) * shapeOf(getInput()).back());
+}
+
 ResultTypes PoolOp::inferTypes(Conditions &conditions) {
   Sliding sliding(getInput(), getWindow(), getChannelsLast(), conditions,
                   getCeilMode());
@@ -261,11 +290,18 @@ ResultTypes PoolOp::inferTypes(Conditions &conditions) {
        sliding.output(sliding.channels)}};
 }
 
+bool PoolOp::wantsChannelsTogether(int64_t) { return true; }
+
 ResultTypes Im2colOp::inferTypes(Conditions &conditions) {
   Sliding sliding(getInput(), getWindow(), getChannelsLast(), conditions);
   return {{dtypeOf(getInput()),
            {sliding.batch * product(sliding.positions),
             sliding.channels * kernelSize(getWindow())}}};
+}
+
+bool Im2colOp::wantsChannelsTogether(int64_t many) {
+  return getChannelsLast() && kernelSize(getWindow()) != 1 &&
+         (shapeOf(getInput()).back() - many).isNonNegative();
 }
 
 } // namespace rlx

@@ -3,9 +3,10 @@
 #ifndef RLX_MODULEOPS_TD
 #define RLX_MODULEOPS_TD
 
-include "dialect/Base.td"
+include "dialect/Anchor.td"
 
-def Rlx_ReduceOp : Rlx_TensorOp<"reduce", "$kind $axes", [Rlx_HasAxes]> {
+def Rlx_ReduceOp : Rlx_TensorOp<"reduce", "$kind $axes",
+                                [Rlx_HasAxes, Rlx_Anchor<"Once">]> {
   let summary = "Reduces the ascending `axes` to size 1";
   let description = [{
     Max and min pass NaN on. Over no elements they give the lowest and the
@@ -15,7 +16,8 @@ def Rlx_ReduceOp : Rlx_TensorOp<"reduce", "$kind $axes", [Rlx_HasAxes]> {
                        DenseI64ArrayAttr:$axes);
 }
 
-def Rlx_SoftmaxOp : Rlx_TensorOp<"softmax", "`axis` $axis", [Rlx_HasAxes]> {
+def Rlx_SoftmaxOp : Rlx_TensorOp<"softmax", "`axis` $axis",
+                                 [Rlx_HasAxes, Rlx_Anchor<"Once">]> {
   let summary = "exp(x - max) / sum(exp(x - max)) along an axis";
   let arguments = (ins Rlx_Tensor:$input, Rlx_Int:$axis);
 }
@@ -23,7 +25,7 @@ def Rlx_SoftmaxOp : Rlx_TensorOp<"softmax", "`axis` $axis", [Rlx_HasAxes]> {
 class Rlx_NormOp<string mnemonic>
     : Rlx_TensorOp<mnemonic,
                    "`axis` $axis `epsilon` `(` qualified($epsilon) `)`",
-                   [Rlx_HasAxes]> {
+                   [Rlx_HasAxes, Rlx_Anchor<"Once">]> {
   let arguments = (ins Rlx_Tensor:$input, Rlx_Int:$axis,
                        Rlx_ScalarAttr:$epsilon);
 }
@@ -36,7 +38,7 @@ def Rlx_RmsNormOp : Rlx_NormOp<"rms_norm"> {
   let summary = "x / sqrt(mean(x * x) + epsilon) along an axis";
 }
 
-def Rlx_MatmulOp : Rlx_TensorOp<"matmul", ""> {
+def Rlx_MatmulOp : Rlx_TensorOp<"matmul", "", [Rlx_Anchor<"Stored">]> {
   let summary = "[..., M, K] times [..., K, N]";
   let description = [{
     Ranks are equal; leading axes of constant size 1 stretch. Here and in a
@@ -46,7 +48,8 @@ def Rlx_MatmulOp : Rlx_TensorOp<"matmul", ""> {
 }
 
 def Rlx_AttentionOp
-    : Rlx_TensorOp<"attention", "`scale` `(` qualified($scale) `)`"> {
+    : Rlx_TensorOp<"attention", "`scale` `(` qualified($scale) `)`",
+                   [Rlx_Anchor<"Stored", own = ["flops"]>]> {
   let summary = "softmax(query * transpose(key) * scale + bias) * value";
   let description = [{
     The operands are [..., M, D], [..., N, D], [..., N, E] and [..., M, N], of
@@ -64,7 +67,8 @@ def Rlx_AttentionOp
 class Rlx_WindowOp<string mnemonic, string attributes, list<Trait> traits = []>
     : Rlx_TensorOp<mnemonic, attributes # " `window` `` $window", traits>;
 
-def Rlx_ConvOp : Rlx_WindowOp<"conv", "`groups` $groups"> {
+def Rlx_ConvOp
+    : Rlx_WindowOp<"conv", "`groups` $groups", [Rlx_Anchor<"Stored">]> {
   let summary = "Cross-correlation with zero padding, and no bias";
   let description = "Weights are [outputs, C / groups, kernel...] in any layout.";
   let arguments = (ins Rlx_Tensor:$input, Rlx_Tensor:$weights,
@@ -72,7 +76,8 @@ def Rlx_ConvOp : Rlx_WindowOp<"conv", "`groups` $groups"> {
                        UnitAttr:$channels_last);
 }
 
-def Rlx_PoolOp : Rlx_WindowOp<"pool", "$kind"> {
+def Rlx_PoolOp : Rlx_WindowOp<"pool", "$kind",
+    [Rlx_Anchor<"Repeated", own = ["wantsChannelsTogether"]>]> {
   let summary = "The maximum or the mean of each window";
   let description = [{
     A maximum ignores padding and passes NaN on. A mean divides by the count of
@@ -84,7 +89,8 @@ def Rlx_PoolOp : Rlx_WindowOp<"pool", "$kind"> {
                        UnitAttr:$count_include_pad, UnitAttr:$channels_last);
 }
 
-def Rlx_Im2colOp : Rlx_WindowOp<"im2col", "", [Rlx_Indexing]> {
+def Rlx_Im2colOp : Rlx_WindowOp<"im2col", "", [Rlx_Indexing, Rlx_Addressing,
+    Rlx_Reads<"Repeated", own = ["wantsChannelsTogether"]>]> {
   let summary = "The patch matrix, with one row for each position of the window";
   let description = [{
     Rows run over [N, positions...]. Columns run over [C, kernel...], or with

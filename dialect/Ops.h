@@ -24,6 +24,23 @@ using ResultTypes = llvm::SmallVector<TensorType, 1>;
 /// The element types that an op is defined for. Bits are integers and bool.
 enum class Accepts : uint8_t { Anything, Numbers, Floats, Integers, Bits };
 
+/// How an op reads the elements of an operand, which decides what else its
+/// kernel may compute on the way.
+enum class Access : uint8_t {
+  InStep,    ///< Each once, for the one element that it becomes: anything.
+  Once,      ///< Each at most once: anything but an anchor.
+  Repeated,  ///< Some a few times: views, and widening.
+  Addressed, ///< In its innermost loop: views, and Addressing ops.
+  Stored,    ///< The same: only views.
+};
+
+/// Where tensors lie. A slot is a part of the arena. A buffer grows during a
+/// run, and holds what depends on data or comes out of a body.
+enum class Space : uint8_t { Input, Output, Slot, Weights, Buffer };
+
+/// On an op whose memory is planned: an array with a PlaceAttr for each result.
+constexpr llvm::StringLiteral placesAttrName = "rlx.places";
+
 /// The element type that all of `values` have; throws unless it is accepted.
 DType commonDType(mlir::ValueRange values, Accepts accepts);
 ResultTypes inferElementwise(mlir::Operation *op, Accepts accepts);
@@ -36,7 +53,7 @@ inline llvm::hash_code hash_value(const Shape &value) {
 }
 llvm::hash_code hash_value(const Window &value);
 
-/// Described in Base.td.
+/// Described in Base.td and Anchor.td.
 namespace trait {
 template <typename Op>
 struct Indexing : mlir::OpTrait::TraitBase<Op, Indexing> {};
@@ -44,6 +61,21 @@ template <typename Op>
 struct View : mlir::OpTrait::TraitBase<Op, View> {};
 template <typename Op>
 struct Rearranging : mlir::OpTrait::TraitBase<Op, Rearranging> {};
+template <typename Op>
+struct Pointwise : mlir::OpTrait::TraitBase<Op, Pointwise> {};
+template <typename Op>
+struct Widening : mlir::OpTrait::TraitBase<Op, Widening> {};
+template <typename Op>
+struct Addressing : mlir::OpTrait::TraitBase<Op, Addressing> {};
+template <typename Op>
+struct Joining : mlir::OpTrait::TraitBase<Op, Joining> {};
+template <Access First, Access Others>
+struct Accesses {
+  template <typename Op>
+  struct Impl : mlir::OpTrait::TraitBase<Op, Impl> {
+    static constexpr Access firstAccess = First, otherAccess = Others;
+  };
+};
 } // namespace trait
 
 } // namespace rlx
@@ -53,6 +85,7 @@ struct Rearranging : mlir::OpTrait::TraitBase<Op, Rearranging> {};
 #define GET_ATTRDEF_CLASSES
 #include "dialect/Attributes.h.inc"
 
+#include "dialect/Anchor.h.inc"
 #include "dialect/Interfaces.h.inc"
 
 #define GET_OP_CLASSES

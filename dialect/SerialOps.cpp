@@ -37,4 +37,7 @@ ResultTypes ScatterOp::inferTypes(Conditions &conditions) {
            shapeOf(getInput())}};
 }
 
+/// It reads its result back, so nothing may come between it and the store.
+bool ScatterOp::takesEpilogue() { return false; }
+
 } // namespace rlx

@@ -3,21 +3,24 @@
 #ifndef RLX_SERIALOPS_TD
 #define RLX_SERIALOPS_TD
 
-include "dialect/Base.td"
+include "dialect/Anchor.td"
 
-def Rlx_CumulativeOp : Rlx_TensorOp<"cumulative", "$kind `axis` $axis"> {
+def Rlx_CumulativeOp : Rlx_TensorOp<"cumulative", "$kind `axis` $axis",
+                                    [Rlx_Anchor<"Stored">]> {
   let summary = "The running sum, product, maximum or minimum along an axis";
   let arguments = (ins Rlx_Tensor:$input, Rlx_ReduceKindAttr:$kind,
                        Rlx_Int:$axis);
 }
 
-def Rlx_ArgSortOp : Rlx_TensorOp<"arg_sort", "`axis` $axis"> {
+def Rlx_ArgSortOp
+    : Rlx_TensorOp<"arg_sort", "`axis` $axis", [Rlx_Anchor<"Stored">]> {
   let summary = "The i64 positions that put an axis in order";
   let description = "The sort is stable, and NaN counts as the highest value.";
   let arguments = (ins Rlx_Tensor:$input, Rlx_Int:$axis, UnitAttr:$descending);
 }
 
-def Rlx_ScatterOp : Rlx_TensorOp<"scatter", "`axis` $axis"> {
+def Rlx_ScatterOp : Rlx_TensorOp<"scatter", "`axis` $axis",
+    [Rlx_Anchor<"Stored", own = ["takesEpilogue"]>]> {
   let summary = "The input, with `values` put where rlx.gather would read them";
   let description = [{
     Values replace the elements in order of position or, with `update`, are

@@ -1,4 +1,3 @@
-#include "dialect/Bodies.h"
 #include "dialect/ShapeRules.h"
 
 namespace rlx {
@@ -30,17 +29,24 @@ ResultTypes WinogradPackOp::inferTypes(Conditions &) {
            {side * side, ceilDiv(shape[2], getWidth()), shape[1], getWidth()}}};
 }
 
-mlir::LogicalResult KernelOp::verifyRegions() {
-  mlir::Block *body = getBody();
-  if (!llvm::equal(body->getArgumentTypes(), getOperandTypes()))
-    return emitOpError("has arguments that differ from its operands");
-  for (mlir::Operation &op : *body)
-    if (isControl(&op))
-      return op.emitOpError("cannot be inside a kernel");
-  auto yield =
-      body->empty() ? YieldOp() : mlir::dyn_cast<YieldOp>(body->back());
-  if (!yield || !llvm::equal(yield.getOperandTypes(), getResultTypes()))
-    return emitOpError("must yield its results");
+mlir::LogicalResult
+RlxDialect::verifyOperationAttribute(mlir::Operation *op,
+                                     mlir::NamedAttribute attribute) {
+  if (attribute.getName() != placesAttrName)
+    return mlir::success();
+  auto fits = [](mlir::Attribute entry, mlir::Type type) {
+    auto place = mlir::dyn_cast<PlaceAttr>(entry);
+    auto hasLength = [](DimsAttr list, int64_t length) {
+      return !list || std::ssize(list.getValue()) == length;
+    };
+    return place && isTensorType(type) && place.getSpace() != Space::Input &&
+           place.getIndex() >= 0 && hasLength(place.getOffset(), 1) &&
+           hasLength(place.getStrides(), typeOf(type).rank()) &&
+           hasLength(place.getOpens(), typeOf(type).rank());
+  };
+  auto places = mlir::dyn_cast<mlir::ArrayAttr>(attribute.getValue());
+  if (!places || !llvm::equal(places, op->getResultTypes(), fits))
+    return op->emitOpError("needs a place that fits each result");
   return mlir::success();
 }
 

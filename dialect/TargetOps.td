@@ -3,7 +3,30 @@
 #ifndef RLX_TARGETOPS_TD
 #define RLX_TARGETOPS_TD
 
-include "dialect/Base.td"
+include "dialect/Anchor.td"
+
+def Rlx_Space : Rlx_Enum<"Space", [
+  I32EnumAttrCase<"Input", 0, "input">, I32EnumAttrCase<"Output", 1, "output">,
+  I32EnumAttrCase<"Slot", 2, "slot">, I32EnumAttrCase<"Weights", 3, "weights">,
+  I32EnumAttrCase<"Buffer", 4, "buffer">]>;
+
+def Rlx_PlaceAttr : AttrDef<Rlx_Dialect, "Place"> {
+  let mnemonic = "place";
+  let summary = "Where a tensor lies in memory";
+  let description = [{
+    `index` says which output, slot or buffer, and for weights is the offset in
+    bytes. A part of a cat lies inside the cat's result, at an `offset` and with
+    `strides` in elements. Where memory has to be found during the run, the
+    first tensor to be written to it `opens` it, for a whole of that shape.
+  }];
+  let parameters = (ins EnumParameter<Rlx_Space>:$space, "int64_t":$index,
+                        OptionalParameter<"::rlx::DimsAttr">:$offset,
+                        OptionalParameter<"::rlx::DimsAttr">:$strides,
+                        OptionalParameter<"::rlx::DimsAttr">:$opens);
+  let assemblyFormat = [{
+    `<` $space `=` $index (`,` struct($offset, $strides, $opens)^)? `>`
+  }];
+}
 
 def Rlx_GuardOp : Rlx_Op<"guard", [MemoryEffects<[MemWrite]>]> {
   let summary = "A relation between two sizes that the code relies on";
@@ -17,19 +40,24 @@ def Rlx_GuardOp : Rlx_Op<"guard", [MemoryEffects<[MemWrite]>]> {
   let hasVerifier = 1;
 }
 
-def Rlx_PackOp : Rlx_TensorOp<"pack", "`width` $width", [Rlx_Indexing]> {
+def Rlx_PackOp : Rlx_TensorOp<"pack", "`width` $width",
+                              [Rlx_Indexing, Rlx_Reads<"Once">]> {
   let summary = "[..., K, N] as panels [..., ceil(N / width), K, width]";
   let description = "The last panel is filled up with zeros.";
   let arguments = (ins Rlx_Tensor:$input, Rlx_Int:$width);
 }
 
-def Rlx_PackedMatmulOp : Rlx_TensorOp<"packed_matmul", ""> {
+defvar Rlx_PackedProduct = Rlx_Anchor<"Addressed", "Stored", ["flops"]>;
+
+def Rlx_PackedMatmulOp
+    : Rlx_TensorOp<"packed_matmul", "", [Rlx_PackedProduct]> {
   let summary = "A matmul whose right operand is packed";
   let arguments = (ins Rlx_Tensor:$lhs, Rlx_Tensor:$panels);
 }
 
 def Rlx_WordMatmulOp
-    : Rlx_TensorOp<"word_matmul", "`bits` $bits `short` $short_steps"> {
+    : Rlx_TensorOp<"word_matmul", "`bits` $bits `short` $short_steps",
+                   [Rlx_PackedProduct]> {
   let summary = "A packed matmul with several narrow weights in each i32 word";
   let description = [{
     A word holds the weights of consecutive steps of the sum, the first in its
@@ -51,7 +79,8 @@ def Rlx_WordMatmulOp
                        Rlx_Int:$short_steps);
 }
 
-def Rlx_DepthwiseConvOp : Rlx_TensorOp<"depthwise_conv", "`window` `` $window"> {
+def Rlx_DepthwiseConvOp : Rlx_TensorOp<"depthwise_conv", "`window` `` $window",
+    [Rlx_Anchor<"Repeated", own = ["wantsChannelsTogether", "flops"]>]> {
   let summary = "A channels-last conv of each channel with its own kernel";
   let description = "The weights are the packed matrix [kernel positions, C].";
   let arguments = (ins Rlx_Tensor:$input, Rlx_Tensor:$panels,
@@ -59,7 +88,8 @@ def Rlx_DepthwiseConvOp : Rlx_TensorOp<"depthwise_conv", "`window` `` $window"> 
 }
 
 def Rlx_WinogradPackOp
-    : Rlx_TensorOp<"winograd_pack", "`tile` $tile `width` $width"> {
+    : Rlx_TensorOp<"winograd_pack", "`tile` $tile `width` $width",
+                   [Rlx_Anchor<"Stored">]> {
   let summary = "Constant 3x3 weights [9, C, outputs], transformed and packed";
   let description = [{
     The result is [(tile + 2)^2, ceil(outputs / width), C, width]: one packed
@@ -69,7 +99,8 @@ def Rlx_WinogradPackOp
 }
 
 def Rlx_WinogradConvOp
-    : Rlx_TensorOp<"winograd_conv", "`tile` $tile `window` `` $window"> {
+    : Rlx_TensorOp<"winograd_conv", "`tile` $tile `window` `` $window",
+    [Rlx_Anchor<"Stored", own = ["wantsChannelsTogether", "flops"]>]> {
   let summary = "A channels-last 3x3 conv of stride 1, by Winograd's method";
   let arguments = (ins Rlx_Tensor:$input, Rlx_Tensor:$panels, Rlx_Int:$tile,
                        Rlx_WindowAttr:$window);
@@ -77,6 +108,7 @@ def Rlx_WinogradConvOp
 
 def Rlx_KernelOp : Rlx_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock]> {
   let summary = "Ops that run as one loop nest; only the results are stored";
+  let description = "The ops keep the contract in Anchor.td.";
   let arguments = (ins Variadic<Rlx_Tensor>:$inputs);
   let results = (outs Variadic<Rlx_Tensor>:$outputs);
   let regions = (region SizedRegion<1>:$region);

@@ -1,5 +1,5 @@
 #include "dialect/Ops.h"
-#include "ir/Fail.h"
+#include "ir/Limits.h"
 
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -64,8 +64,8 @@ mlir::Type toMlir(mlir::MLIRContext *context, DType dtype) {
 mlir::RankedTensorType toMlir(mlir::MLIRContext *context,
                               const TensorType &type) {
   if (type.rank() > maxRank)
-    unsupported("a tensor of rank {0} is above the limit of {1}", type.rank(),
-                maxRank);
+    pastLimit("a tensor of rank {0} is above the limit of {1}", type.rank(),
+              maxRank);
   llvm::SmallVector<int64_t> sizes;
   Shape dynamic;
   for (const Dim &size : type.shape) {
@@ -77,8 +77,8 @@ mlir::RankedTensorType toMlir(mlir::MLIRContext *context,
                                       : mlir::ShapedType::kDynamic);
   }
   if (!isAddressable(sizes))
-    unsupported("the shape {0} is above the limit of 2^48 elements",
-                str(type.shape));
+    pastLimit("the shape {0} is above the limit of 2^48 elements",
+              str(type.shape));
   return mlir::RankedTensorType::get(
       sizes, toMlir(context, type.dtype),
       dynamic.empty() ? DimsAttr() : DimsAttr::get(context, dynamic));

@@ -68,8 +68,11 @@ mlir::ElementsAttr toAttribute(mlir::MLIRContext *context,
     Blob blob(
         bytes, byteSize(tensor.dtype()), [tensor](void *, size_t, size_t) {},
         /*dataIsMutable=*/false);
-    return mlir::DenseResourceElementsAttr::get(type, "weights",
-                                                std::move(blob));
+    // MLIR would find a free key by trying each suffix in turn.
+    size_t number = context->getLoadedDialect<RlxDialect>()->blobsMade++;
+    return mlir::DenseResourceElementsAttr::get(
+        type, number ? "weights_" + std::to_string(number) : "weights",
+        std::move(blob));
   }
   if (tensor.dtype() == DType::Bool)
     return mlir::DenseElementsAttr::get(

@@ -1,5 +1,5 @@
 #include "ir/DimTerms.h"
-#include "ir/Fail.h"
+#include "ir/Limits.h"
 
 #include "llvm/ADT/Hashing.h"
 #include "llvm/ADT/STLExtras.h"
@@ -28,21 +28,23 @@ constexpr size_t maxDepth = 80;
 constexpr size_t maxSymbolLength = 4096;
 
 [[noreturn]] void tooComplex() {
-  unsupported("a symbolic size has more than {0} parts; pin some dimensions",
-              maxComplexity);
+  pastLimit("a symbolic size has more than {0} parts; pin some dimensions",
+            maxComplexity);
 }
 
 int64_t checkedAdd(int64_t a, int64_t b) {
   int64_t sum;
   if (llvm::AddOverflow(a, b, sum))
-    invalid("the size {0} + {1} does not fit in 64 bits", a, b);
+    pastLimit<Error::Kind::Invalid>(
+        "the size {0} + {1} does not fit in 64 bits", a, b);
   return sum;
 }
 
 int64_t checkedMul(int64_t a, int64_t b) {
   int64_t product;
   if (llvm::MulOverflow(a, b, product))
-    invalid("the size {0} * {1} does not fit in 64 bits", a, b);
+    pastLimit<Error::Kind::Invalid>(
+        "the size {0} * {1} does not fit in 64 bits", a, b);
   return product;
 }
 
@@ -128,9 +130,9 @@ Dim makeAtom(DimAtom::Kind kind, std::vector<Dim> operands,
   for (const Dim &operand : operands) {
     size += complexity(operand);
     if (nestsDeeperThan(operand, maxDepth - 1))
-      unsupported("a symbolic size nests more than {0} deep; pin some "
-                  "dimensions",
-                  maxDepth);
+      pastLimit("a symbolic size nests more than {0} deep; pin some "
+                "dimensions",
+                maxDepth);
   }
   return toDim(std::make_shared<const DimAtom>(
       DimAtom{kind, std::move(name), std::move(operands), size}));
@@ -316,8 +318,8 @@ Dim toDim(const DimTerm &term) { return normalize(0, {term}); }
 
 Dim Dim::symbol(std::string name) {
   if (name.size() > maxSymbolLength)
-    unsupported("the name of the symbol '{0}...' is longer than {1} bytes",
-                name.substr(0, 40), maxSymbolLength);
+    pastLimit("the name of the symbol '{0}...' is longer than {1} bytes",
+              name.substr(0, 40), maxSymbolLength);
   return makeAtom(DimAtom::Symbol, {}, std::move(name));
 }
 

@@ -7,11 +7,29 @@
 
 namespace rlx {
 
+/// The input is past a stated limit. Wherever that shows, it is no bug in rlx.
+struct PastLimit : Error {
+  using Error::Error;
+};
+
+template <Error::Kind kind = Error::Kind::Unsupported, typename... Args>
+[[noreturn]] void pastLimit(const char *format, const Args &...args) {
+  throw PastLimit(kind, llvm::formatv(format, args...).str());
+}
+
+/// Throws `error` with other words. A PastLimit stays one.
+[[noreturn]] inline void rethrowAs(const Error &error,
+                                   const std::string &message) {
+  if (dynamic_cast<const PastLimit *>(&error))
+    throw PastLimit(error.kind(), message);
+  throw Error(error.kind(), message);
+}
+
 /// An importer goes on after what is unsupported, to list all of it. It must
 /// stop at this: the whole model has taken too much.
-struct Exhausted : Error {
+struct Exhausted : PastLimit {
   explicit Exhausted(const std::string &message)
-      : Error(Kind::Unsupported, message) {}
+      : PastLimit(Kind::Unsupported, message) {}
 };
 
 template <typename... Args>

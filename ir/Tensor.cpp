@@ -25,8 +25,8 @@ std::string describe(DType dtype, const std::vector<int64_t> &shape) {
 
 int64_t countElements(DType dtype, const std::vector<int64_t> &shape) {
   if (shape.size() > maxAxes)
-    unsupported("a tensor of rank {0} is above the limit of {1}", shape.size(),
-                maxAxes);
+    pastLimit("a tensor of rank {0} is above the limit of {1}", shape.size(),
+              maxAxes);
   if (llvm::any_of(shape, [](int64_t size) { return size < 0; }))
     invalid("the tensor {0} has a negative size", describe(dtype, shape));
   if (llvm::is_contained(shape, 0))
@@ -34,7 +34,8 @@ int64_t countElements(DType dtype, const std::vector<int64_t> &shape) {
   auto bytes = static_cast<int64_t>(byteSize(dtype));
   for (int64_t size : shape)
     if (llvm::MulOverflow(bytes, size, bytes) || bytes > maxBytes)
-      invalid("the tensor {0} is too large", describe(dtype, shape));
+      pastLimit<Error::Kind::Invalid>("the tensor {0} is too large",
+                                      describe(dtype, shape));
   return bytes / static_cast<int64_t>(byteSize(dtype));
 }
 

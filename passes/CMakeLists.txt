@@ -1,24 +1,23 @@
 rlx_library(rlx_passes
   SOURCES
-    Constants.cpp
     EliminateCommonSubexpressions.cpp
     EliminateDeadCode.cpp
     FoldBatchNorm.cpp
     FoldConstants.cpp
-    FoldScales.cpp
     HoistPools.cpp
     HoistSlices.cpp
-    MultiplyIntegers.cpp
     Pipeline.cpp
     Quantized.cpp
     Recognition.cpp
     RecognizeAttention.cpp
     RecognizeGelu.cpp
     RecognizeNorms.cpp
+    RecognizeQuantization.cpp
     RecognizeSoftmax.cpp
     Rewriting.cpp
     Simplify.cpp
     Strassen.cpp
+    StridedConstant.cpp
     StridedView.cpp
     WidenFloats.cpp
   USES rlx_compose rlx_evaluator)

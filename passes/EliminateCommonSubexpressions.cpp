@@ -30,7 +30,8 @@ struct Computation : llvm::DenseMapInfo<mlir::Operation *> {
   }
 };
 
-struct EliminateCommonSubexpressions : impl::EliminateCommonSubexpressionsBase<EliminateCommonSubexpressions> {
+struct EliminateCommonSubexpressions
+    : impl::EliminateCommonSubexpressionsBase<EliminateCommonSubexpressions> {
   void run(mlir::func::FuncOp function) override {
     llvm::DenseSet<mlir::Operation *, Computation> seen;
     for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {

@@ -15,16 +15,20 @@ using mlir::func::FuncOp;
 
 /// Whether `op` is a branch or a loop that leaves no trace: no value, no
 /// symbol, and no check that could fail the run.
-bool isDeadCall(mlir::Operation *op, const DataSymbols &data) {
+bool isDeadCall(mlir::Operation *op, const DataSymbols &data,
+                BodyIndex &index) {
   if (!mlir::isa<IfOp, LoopOp>(op) || !op->use_empty())
     return false;
   for (mlir::Value result : op->getResults())
     for (const Dim &size : shapeOf(result))
       if (data.isBoundBy(op, size))
         return false;
-  return llvm::all_of(bodiesOf(op), [](FuncOp body) {
-    return llvm::all_of(checksOf(body), llvm::IsaPred<LoopOp>);
-  });
+  for (FuncOp body : bodiesOf(op, index))
+    for (FuncOp function : functionsOf(body, index))
+      for (mlir::Operation &inner : function.front())
+        if (isCheck(inner) && !mlir::isa<LoopOp>(inner))
+          return false;
+  return true;
 }
 
 struct EliminateDeadCode : impl::EliminateDeadCodeBase<EliminateDeadCode> {
@@ -38,15 +42,16 @@ struct EliminateDeadCode : impl::EliminateDeadCodeBase<EliminateDeadCode> {
 
   /// Backwards, so that each op is seen after its users and its bodies.
   void eraseDeadOps(FuncOp model) {
-    DataSymbols data(model);
-    std::vector<FuncOp> functions = functionsOf(model);
+    BodyIndex index;
+    DataSymbols data(model, &index);
+    std::vector<FuncOp> functions = functionsOf(model, index);
     for (FuncOp function : llvm::reverse(functions))
       function.walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
           [&](mlir::Operation *op) {
-            if (!mlir::isOpTriviallyDead(op) && !isDeadCall(op, data))
+            if (!mlir::isOpTriviallyDead(op) && !isDeadCall(op, data, index))
               return;
-            for (FuncOp body : bodiesOf(op))
-              uncalled.insert_range(functionsOf(body));
+            for (FuncOp body : bodiesOf(op, index))
+              uncalled.insert_range(functionsOf(body, index));
             op->erase();
           });
   }

@@ -2,8 +2,8 @@
 // add. A chain of those after a conv is one multiplication, which the weights
 // can take, and one addition.
 
-#include "dialect/Builder.h"
-#include "passes/Constants.h"
+#include "builder/Before.h"
+#include "builder/Constants.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
@@ -38,7 +38,7 @@ std::optional<PerChannel> otherOperand(ElementwiseOp op, mlir::Value input,
   mlir::Value other = op->getOperand(op->getOperand(0) == input ? 1 : 0);
   if (std::optional<Scalar> uniform = uniformValue(other))
     return PerChannel(channels, uniform->as<double>());
-  if (!constantSource(other) || staticSizes(shapeOf(other)) != shape)
+  if (!isConstant(other) || staticSizes(shapeOf(other)) != shape)
     return std::nullopt;
   Tensor tensor = evaluateConstant(other);
   PerChannel values(channels);
@@ -113,14 +113,11 @@ void foldChain(ConvOp conv, WeightSweeper &sweeper) {
   }
 
   mlir::Operation *last = chain.end.getDefiningOp();
-  mlir::Value result = conv;
-  if (chain.additions > 0) {
-    Builder builder(last);
-    mlir::Value bias =
-        builder.constant(Tensor::from(perChannelShape(conv), shift));
-    result = builder.apply(Function::Add, {result, bias});
-  }
-  replaceAndErase(last, result);
+  Before b(last);
+  Value result = b(conv);
+  if (chain.additions > 0)
+    result = result + b.constant(Tensor::from(perChannelShape(conv), shift));
+  replaceAndErase(last, unwrap(result));
   sweeper.noteReplaced(replacedBytes);
 }
 
@@ -128,7 +125,7 @@ struct FoldBatchNorm : impl::FoldBatchNormBase<FoldBatchNorm> {
   void run(mlir::func::FuncOp function) override {
     WeightSweeper sweeper(function);
     for (ConvOp conv : llvm::to_vector(function.getOps<ConvOp>())) {
-      if (!constantSource(conv.getWeights()) ||
+      if (!isConstant(conv.getWeights()) ||
           llvm::is_contained(shapeOf(conv.getWeights()), Dim(0)))
         continue;
       // Narrower weights would lose too much to the second rounding.

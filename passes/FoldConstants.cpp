@@ -1,6 +1,6 @@
+#include "builder/Constants.h"
 #include "dialect/Builder.h"
 #include "dialect/evaluator/Evaluator.h"
-#include "passes/Constants.h"
 #include "passes/Passes.h"
 #include "passes/Quantized.h"
 #include "passes/Rewriting.h"
@@ -63,7 +63,7 @@ bool isAffordable(mlir::Operation *op) {
   double largest = countOf(op->getResult(0));
   for (mlir::Value operand : op->getOperands()) {
     largest = std::max(largest, countOf(operand));
-    if (llvm::isa<ConstantOp>(constantSource(operand))) {
+    if (llvm::isa<ConstantOp>(traceConstant(operand).front())) {
       largestStored = std::max(largestStored, countOf(operand));
       allStored += countOf(operand);
     }
@@ -76,11 +76,13 @@ bool isAffordable(mlir::Operation *op) {
 bool shouldFold(mlir::Operation *op) {
   if (!llvm::isa<ShapeRuleOp>(op) || op->use_empty() ||
       op->getNumOperands() == 0 ||
-      !llvm::all_of(op->getOperands(), constantSource) || mentionsSymbols(op))
+      !llvm::all_of(op->getOperands(),
+                    [](mlir::Value operand) { return isConstant(operand); }) ||
+      mentionsSymbols(op))
     return false;
   // Weight packing reads through these for free.
   mlir::Value result = op->getResult(0);
-  if (constantSource(result) && countOf(result) > rearrangedElements)
+  if (isConstant(result) && countOf(result) > rearrangedElements)
     return false;
   return isAffordable(op) && !widensQuantizedWeights(op);
 }
@@ -98,6 +100,7 @@ mlir::Value materialize(Builder builder, const Tensor &tensor) {
 
 struct FoldConstants : impl::FoldConstantsBase<FoldConstants> {
   void run(mlir::func::FuncOp function) override {
+    recognizeQuantization(function);
     WeightSweeper sweeper(function);
     for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {
       if (!shouldFold(&op))

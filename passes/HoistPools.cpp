@@ -2,6 +2,7 @@
 // swap places. The conv then has fewer pixels to do.
 
 #include "passes/Passes.h"
+#include "passes/Quantized.h"
 #include "passes/Recognition.h"
 #include "passes/Rewriting.h"
 
@@ -25,6 +26,7 @@ mlir::Value hoist(mlir::Operation *op) {
   auto conv = pool ? pool.getInput().getDefiningOp<ConvOp>() : nullptr;
   if (!conv || pool.getKind() != PoolKind::Mean || !conv->hasOneUse() ||
       !isPointwise(conv) || bitWidth(dtypeOf(conv)) < 32 ||
+      IntegerProduct::of(conv) ||
       conv.getChannelsLast() != pool.getChannelsLast() ||
       llvm::product_of(pool.getWindow().strides, 1.0) == 1)
     return {};

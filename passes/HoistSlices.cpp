@@ -18,10 +18,10 @@ namespace {
 /// same row of the operands. A matmul's right operand counts as one row.
 bool worksByRows(mlir::Operation *op) {
   return llvm::TypeSwitch<mlir::Operation *, bool>(op)
-      .Case<ElementwiseOp, MatmulOp>([](auto) { return true; })
+      .Case([](MatmulOp) { return true; })
       .Case<LayerNormOp, RmsNormOp, SoftmaxOp>(
           [](auto typed) { return typed.getAxis() == rankOf(typed) - 1; })
-      .Default(false);
+      .Default(op->hasTrait<trait::Pointwise>());
 }
 
 /// Whether `slice` keeps its last axis, and each other whole or at one index.

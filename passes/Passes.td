@@ -24,12 +24,6 @@ def FoldConstants : Rlx_Pass<"rlx-fold-constants"> {
       "work";
 }
 
-def FoldScales : Rlx_Pass<"rlx-fold-scales"> {
-  let summary =
-      "Merge the scales, biases and zero points between integers and the "
-      "bytes that they are requantized to. A byte may change by one step";
-}
-
 def HoistPools : Rlx_Pass<"rlx-hoist-pools"> {
   let summary = "Move a strided mean pool above the 1x1 conv that it reads";
 }
@@ -37,12 +31,6 @@ def HoistPools : Rlx_Pass<"rlx-hoist-pools"> {
 def HoistSlices : Rlx_Pass<"rlx-hoist-slices"> {
   let summary =
       "Compute only the rows that are read, where a slice picks one index";
-}
-
-def MultiplyIntegers : Rlx_Pass<"rlx-multiply-integers"> {
-  let summary =
-      "Multiply the integers of a quantized matmul or conv, and apply their "
-      "zero points and scales to the sums";
 }
 
 def RecognizeAttention : Rlx_Pass<"rlx-recognize-attention"> {
@@ -56,6 +44,15 @@ def RecognizeGelu : Rlx_Pass<"rlx-recognize-gelu"> {
 
 def RecognizeNorms : Rlx_Pass<"rlx-recognize-norms"> {
   let summary = "Turn decomposed layer norms and RMS norms into one op each";
+}
+
+def RecognizeQuantization : Rlx_Pass<"rlx-recognize-quantization"> {
+  let summary =
+      "Turn the elementwise spellings of quantize and dequantize into those ops";
+  let options = [
+    Option<"relax", "relax", "bool", "false",
+           "Let rlx-lower-quantization regroup the arithmetic around them">
+  ];
 }
 
 def RecognizeSoftmax : Rlx_Pass<"rlx-recognize-softmax"> {

@@ -44,13 +44,11 @@ void addPortablePasses(mlir::OpPassManager &manager,
   // From here on, the passes see a graph in f32.
   addIf(rewrite, createWidenFloats);
   addIf(rewrite, createEliminateCommonSubexpressions);
+  // Allows the target passes to regroup the arithmetic, which takes folding.
+  if (rewrite && fold)
+    manager.addPass(createRecognizeQuantization({.relax = true}));
+  // Leaves quantized weights as they are, for those passes.
   addIf(fold, createFoldConstants);
-  // Folding leaves them the quantized weights. The second needs the scales that
-  // the first makes as constants, and then makes more.
-  for (auto create : {createMultiplyIntegers, createFoldScales}) {
-    addIf(rewrite && fold, create);
-    addIf(rewrite && fold, createFoldConstants);
-  }
   // May bring a conv next to a batch norm.
   addIf(rewrite, createHoistPools);
   // Needs each scale and shift as one constant.

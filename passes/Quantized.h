@@ -1,34 +1,26 @@
-// Finds quantized tensors in their decomposed form,
-// `(cast(integers) - zero) * scale`, where the last two steps may be missing.
+// What an rlx.dequantize tells of the tensor that a product reads.
 
 #ifndef RLX_PASSES_QUANTIZED_H
 #define RLX_PASSES_QUANTIZED_H
 
-#include "dialect/Builder.h"
-#include "passes/StridedView.h"
+#include "passes/StridedConstant.h"
 
 namespace rlx {
 
-/// A constant, spread over the shape of some weights.
-struct SpreadConstant {
-  Tensor values;
-  StridedView view;
+/// Turns casts, differences and products that spell rlx.dequantize or
+/// rlx.quantize into those ops, and changes no result. It is the only code that
+/// knows the spellings: a pass that may be run alone on them calls it first.
+void recognizeQuantization(mlir::func::FuncOp function);
 
-  /// Empty unless `value` is a constant, seen through exact casts and views.
-  static std::optional<SpreadConstant> of(mlir::Value value);
-
-  double at(int64_t offset) const { return values.get(offset).as<double>(); }
-  bool isEverywhere(double value) const;
-};
-
-/// Constant integers of 8 bits or fewer, with constant parameters.
+/// Constant integers of 8 bits or fewer, with constant parameters. All three
+/// have the shape of the weights.
 struct QuantizedWeights {
-  SpreadConstant integers, zeros, scales;
+  StridedConstant integers, zeros, scales;
 
   static std::optional<QuantizedWeights> of(mlir::Value value);
 
   /// The middle of the integers' range.
-  int center() const;
+  int center() const { return half - signFlip; }
   /// An integer less that, which fits a signed type of its width.
   int centered(int64_t offset) const {
     return (static_cast<const uint8_t *>(integers.values.data())[offset] ^
@@ -41,38 +33,24 @@ struct QuantizedWeights {
   int half, signFlip;
 };
 
-/// A single number: `value` if that is set, plus `known`.
-struct Parameter {
-  mlir::Value value;
-  double known = 0;
-
-  /// A tensor of `rank` axes of size 1.
-  mlir::Value emit(Builder &b, DType dtype, int64_t rank) const;
-};
-
-/// Bytes with one zero point and one scale.
+/// Bytes with one scale, and one zero point within their range.
 struct QuantizedActivations {
-  mlir::Value bytes;
-  Parameter zero, scale;
-  /// The views and max pools after the scale, which the bytes can go through.
+  DequantizeOp op;
+  /// Empty if only the run tells.
+  std::optional<double> scale, zero;
+  /// The views and max pools after `op`, which the bytes can go through.
   llvm::SmallVector<mlir::Operation *> moves;
 
   static std::optional<QuantizedActivations> of(mlir::Value value);
-
-  /// The bytes in the shape of the value.
-  mlir::Value emit(Builder &b) const;
-  /// Moves signed bytes and their zero point up by 128.
-  void makeUnsigned(Builder &b);
 };
 
-/// Unsigned bytes as signed ones that are 128 less, and the other way around.
-mlir::Value flipSign(Builder &b, mlir::Value bytes);
-
-/// A matmul or a conv whose sums can be made exactly, of its integers.
+/// A matmul or a conv whose integers can be summed in i32, as no parameter
+/// changes along a sum.
 struct IntegerProduct {
   QuantizedActivations input;
   QuantizedWeights weights;
-  bool isDepthwise;
+  /// The products in one sum.
+  int64_t steps;
 
   static std::optional<IntegerProduct> of(mlir::Operation *op);
 };
@@ -80,7 +58,7 @@ struct IntegerProduct {
 /// The weights of an f32 matmul, if it can unpack them as it goes.
 std::optional<QuantizedWeights> unpackableWeights(MatmulOp matmul);
 
-/// Whether `op` widens weights that one of the above wants as they are.
+/// Whether `op` dequantizes weights that one of the above wants as they are.
 bool widensQuantizedWeights(mlir::Operation *op);
 
 } // namespace rlx

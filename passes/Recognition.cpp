@@ -64,16 +64,15 @@ std::optional<double> scaleOf(mlir::Value value) {
   return std::nullopt;
 }
 
-mlir::Value
-alongAxes(Builder &b, mlir::Value x, llvm::ArrayRef<int64_t> axes,
-          llvm::function_ref<mlir::Value(mlir::Value, int64_t)> op) {
+Value alongAxes(Value x, llvm::ArrayRef<int64_t> axes,
+                llvm::function_ref<Value(Value, int64_t)> op) {
   if (axes.empty() || axes.back() - axes.front() + 1 != std::ssize(axes))
     return {};
-  Shape shape = shapeOf(x);
+  Shape shape = x.shape();
   auto first = shape.begin() + axes.front(), end = first + std::ssize(axes);
   *first = product({first, end});
   shape.erase(first + 1, end);
-  return b.reshape(op(b.reshape(x, shape), axes.front()), shapeOf(x));
+  return reshape(op(reshape(x, shape), axes.front()), x.shape());
 }
 
 } // namespace rlx

@@ -4,7 +4,7 @@
 #ifndef RLX_PASSES_RECOGNITION_H
 #define RLX_PASSES_RECOGNITION_H
 
-#include "dialect/Builder.h"
+#include "builder/Before.h"
 
 namespace rlx {
 
@@ -53,8 +53,8 @@ asQuotients(mlir::Operation *op);
 std::optional<double> scaleOf(mlir::Value value);
 
 /// Makes `op` work on the adjacent `axes` of `x` as on one, which it is given.
-mlir::Value alongAxes(Builder &b, mlir::Value x, llvm::ArrayRef<int64_t> axes,
-                      llvm::function_ref<mlir::Value(mlir::Value, int64_t)> op);
+Value alongAxes(Value x, llvm::ArrayRef<int64_t> axes,
+                llvm::function_ref<Value(Value, int64_t)> op);
 
 } // namespace rlx
 

@@ -1,10 +1,12 @@
-#include "passes/Constants.h"
+#include "builder/Attention.h"
+#include "builder/Constants.h"
+#include "builder/compose/Sizes.h"
 #include "passes/Passes.h"
+#include "passes/Quantized.h"
 #include "passes/Recognition.h"
 #include "passes/Rewriting.h"
 
 #include <cmath>
-#include <numeric>
 
 namespace rlx {
 
@@ -102,12 +104,11 @@ std::optional<Scores> matchMaskedScores(mlir::Value logits) {
 
 /// Respells the sizes of `x` as `shape` does, except for constant 1s and the
 /// axis `kept`, which counts from the end.
-mlir::Value reconcile(Builder &b, mlir::Value x, Shape shape,
-                      int64_t kept = 0) {
-  for (auto [axis, size] : llvm::enumerate(shapeOf(x)))
+Value reconcile(Value x, Shape shape, int64_t kept = 0) {
+  for (auto [axis, size] : llvm::enumerate(x.shape()))
     if (size == 1 || int64_t(axis) == std::ssize(shape) + kept)
       shape[axis] = size;
-  return b.expand(x, shape);
+  return expand(x, shape);
 }
 
 mlir::Value recognize(mlir::Operation *op) {
@@ -123,21 +124,18 @@ mlir::Value recognize(mlir::Operation *op) {
       softmax.getAxis() != rankOf(softmax) - 1)
     return {};
   std::optional<Scores> scores = matchMaskedScores(softmax.getInput());
-  if (!scores)
+  if (!scores || IntegerProduct::of(scores->product))
     return {};
 
   for (mlir::Operation *factor : scores->scale.ops)
     replaceAndErase(factor, factor->getOperand(0));
-  Builder b(op);
-  std::vector<int64_t> transposed(shape.size());
-  std::iota(transposed.begin(), transposed.end(), 0);
-  std::swap(transposed.back(), transposed.end()[-2]);
-  mlir::Value query = reconcile(b, scores->product.getLhs(), shape, -1);
-  mlir::Value key =
-      b.permute(reconcile(b, scores->product.getRhs(), shape, -2), transposed);
-  mlir::Value bias = scores->bias ? reconcile(b, scores->bias, shape) : nullptr;
-  return b.make<AttentionOp>(query, key, mix.getRhs(), bias,
-                             Scalar(scores->scale.total), bool(guarded));
+  Before b(op);
+  Value query = reconcile(b(scores->product.getLhs()), shape, -1);
+  Value key =
+      moveAxis(reconcile(b(scores->product.getRhs()), shape, -2), -1, -2);
+  Value bias = scores->bias ? reconcile(b(scores->bias), shape) : Value();
+  return unwrap(attention(query, key, b(mix.getRhs()), bias,
+                          scores->scale.total, bool(guarded)));
 }
 
 struct RecognizeAttention : impl::RecognizeAttentionBase<RecognizeAttention> {

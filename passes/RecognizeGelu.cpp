@@ -40,11 +40,11 @@ bool isOverRootTwo(mlir::Value value, mlir::Value x) {
              std::ldexp(4, -int(type.getFPMantissaWidth()));
 }
 
-mlir::Value doubled(Builder &b, mlir::Value value) {
+Value doubled(Before &b, mlir::Value value) {
   if (auto product = value.getDefiningOp<MulScalarOp>();
       product && value.hasOneUse() && std::abs(*scaleOf(value)) <= 1)
-    return b.apply(Function::Mul, product.getLhs(), 2 * *scaleOf(value));
-  return b.apply(Function::Mul, value, 2.0);
+    return b(product.getLhs()) * (2 * *scaleOf(value));
+  return b(value) * 2;
 }
 
 /// Matches `op`, which is `x * gate / 2`.
@@ -52,14 +52,13 @@ mlir::Value asGelu(mlir::Operation *op, mlir::Value x, mlir::Value gate) {
   mlir::Value curve = inputOf<AddScalarOp>(gate, 1);
   if (!curve || !gate.hasOneUse() || !curve.hasOneUse())
     return {};
-  Builder b(op);
+  Before b(op);
   if (mlir::Value u = inputOf<ErfOp>(curve);
       u && isOverRootTwo(u, x) && u.hasOneUse())
-    return b.apply(Function::Gelu, x);
+    return unwrap(apply(Function::Gelu, b(x)));
   // (1 + tanh(u)) / 2 is sigmoid(2 * u), however the polynomial is spelled.
   if (mlir::Value u = inputOf<TanhOp>(curve))
-    return b.apply(Function::Mul,
-                   {x, b.apply(Function::Sigmoid, doubled(b, u))});
+    return unwrap(b(x) * apply(Function::Sigmoid, doubled(b, u)));
   return {};
 }
 

@@ -18,17 +18,18 @@ mlir::Value asNorm(mlir::Operation *op, mlir::Value x, mlir::Value radicand) {
   if (inputOf<MulOp>(square) != x ||
       square.getDefiningOp()->getOperand(1) != x || !isSelfContained(op, x))
     return {};
-  Scalar epsilon =
-      radicand.getDefiningOp<AddScalarOp>().getRhs().to(dtypeOf(x));
+  auto epsilon = radicand.getDefiningOp<AddScalarOp>()
+                     .getRhs()
+                     .to(dtypeOf(x))
+                     .as<double>();
   // A layer norm is the RMS norm of what is left without the mean.
   mlir::Value whole = uncentered(x, ReduceKind::Mean, axes);
   bool centers = whole && isSelfContained(op, whole);
-  Builder b(op);
-  return alongAxes(b, centers ? whole : x, axes,
-                   [&](mlir::Value rows, int64_t axis) {
-                     return centers ? b.make<LayerNormOp>(rows, axis, epsilon)
-                                    : b.make<RmsNormOp>(rows, axis, epsilon);
-                   });
+  auto norm = [&](Value rows, int64_t axis) {
+    return (centers ? layerNorm : rmsNorm)(rows, axis, epsilon);
+  };
+  Before b(op);
+  return unwrap(alongAxes(b(centers ? whole : x), axes, norm));
 }
 
 mlir::Value recognize(mlir::Operation *op) {

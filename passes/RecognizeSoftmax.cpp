@@ -18,10 +18,8 @@ mlir::Value recognize(mlir::Operation *op) {
         uncentered(inputOf<ExpOp>(powers), ReduceKind::Max, sum.getAxes());
     if (!x || !isSelfContained(op, x))
       continue;
-    Builder b(op);
-    return alongAxes(b, x, sum.getAxes(), [&](mlir::Value rows, int64_t axis) {
-      return b.make<SoftmaxOp>(rows, axis);
-    });
+    Before b(op);
+    return unwrap(alongAxes(b(x), sum.getAxes(), softmax));
   }
   return {};
 }

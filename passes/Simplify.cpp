@@ -1,7 +1,8 @@
 // Each rule returns what replaces its op's result, or null.
 
-#include "dialect/Builder.h"
-#include "passes/Constants.h"
+#include "builder/Before.h"
+#include "builder/Commuted.h"
+#include "builder/Constants.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
@@ -18,34 +19,20 @@ namespace {
 
 using enum Function;
 
-/// The function that gives `function(literal, x)` as `f(x, literal)`.
-std::optional<Function> commuted(Function function, Scalar literal) {
-  constexpr std::array<std::pair<Function, Function>, 2> mirrors = {
-      {{Greater, Lower}, {GreaterEqual, LowerEqual}}};
-  for (auto [a, b] : mirrors)
-    if (function == a || function == b)
-      return function == a ? b : a;
-  // Of 0.0 and -0.0, maximum and minimum return the first.
-  bool isFloatZero = literal == Scalar(0.0) || literal == Scalar(-0.0);
-  if (llvm::is_contained({Add, Mul, Equal, And, Or, Xor}, function) ||
-      (llvm::is_contained({Maximum, Minimum}, function) && !isFloatZero))
-    return function;
-  return std::nullopt;
-}
-
 mlir::Value useLiteralForm(ElementwiseOp op) {
-  mlir::Value lhs = op->getOperand(0), rhs = op->getOperand(1);
+  Before b(op);
+  Value lhs = b(op->getOperand(0)), rhs = b(op->getOperand(1));
+  Function function = op.getFunction();
   Shape shape = shapeOf(op->getResult(0));
-  Builder builder(op);
-  if (auto literal = uniformValue(rhs); literal && shapeOf(lhs) == shape)
-    return builder.apply(op.getFunction(), lhs, *literal);
-  std::optional<Scalar> literal = uniformValue(lhs);
-  if (!literal || shapeOf(rhs) != shape)
+  if (auto literal = uniformValue(unwrap(rhs)); literal && lhs.shape() == shape)
+    return unwrap(apply(function, lhs, *literal));
+  std::optional<Scalar> literal = uniformValue(unwrap(lhs));
+  if (!literal || rhs.shape() != shape)
     return {};
-  if (op.getFunction() == Div && *literal == Scalar(1.0))
-    return builder.apply(Recip, rhs);
-  if (auto function = commuted(op.getFunction(), *literal))
-    return builder.apply(*function, rhs, *literal);
+  if (function == Div && *literal == Scalar(1.0))
+    return unwrap(1 / rhs);
+  if (std::optional<Function> swapped = commuted(function, *literal))
+    return unwrap(apply(*swapped, rhs, *literal));
   return {};
 }
 
@@ -75,9 +62,9 @@ mlir::Value simplifyLiteralForm(ElementwiseOp op, Scalar literal) {
     return inner.getLhs();
   if (function != Pow || (number != 2.0 && number != 3.0))
     return {};
-  Builder builder(op);
-  mlir::Value square = builder.apply(Mul, {x, x});
-  return number == 2.0 ? square : builder.apply(Mul, {square, x});
+  Before b(op);
+  Value base = b(x);
+  return unwrap(number == 2.0 ? base * base : base * base * base);
 }
 
 /// The shape of `value` without the axes along which it only repeats.

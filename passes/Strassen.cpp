@@ -1,5 +1,5 @@
-#include "dialect/Builder.h"
-#include "passes/Constants.h"
+#include "builder/Before.h"
+#include "builder/Constants.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
@@ -43,32 +43,29 @@ Tensor sumOfQuarters(const Tensor &matrix, const Signs &signs) {
 }
 
 /// The first term of every sum here has a plus sign.
-void addTerm(Builder &b, mlir::Value &sum, int sign, mlir::Value term) {
-  sum = sum ? b.apply(sign > 0 ? Function::Add : Function::Sub, {sum, term})
-            : term;
+void addTerm(Value &sum, int sign, Value term) {
+  sum = !sum ? term : sign > 0 ? sum + term : sum - term;
 }
 
-mlir::Value multiply(Builder &b, mlir::Value lhs, const Tensor &weights) {
-  Shape shape = shapeOf(lhs);
-  Dim rows = shape[0] / 2, depth = shape[1] / 2;
-  std::array<mlir::Value, 4> result;
+Value multiply(Composer &composer, Value lhs, const Tensor &weights) {
+  Dim rows = lhs.dim(0) / 2, depth = lhs.dim(1) / 2;
+  auto quarter = [&](int64_t i) {
+    return slice(slice(lhs, 0, i / 2 * rows, rows), 1, i % 2 * depth, depth);
+  };
+  std::array<Value, 4> result;
   for (const Product &product : products) {
-    mlir::Value left;
+    Value left;
     for (int64_t i = 0; i < 4; ++i)
       if (product.lhs[i] != 0)
-        addTerm(b, left, product.lhs[i],
-                b.slice(b.slice(lhs, 0, i / 2 * rows, rows), 1, i % 2 * depth,
-                        depth));
-    mlir::Value term =
-        b.make<MatmulOp>(left, b.constant(sumOfQuarters(weights, product.rhs)));
+        addTerm(left, product.lhs[i], quarter(i));
+    Value term =
+        matmul(left, composer.constant(sumOfQuarters(weights, product.rhs)));
     for (auto [sum, sign] : llvm::zip(result, product.result))
       if (sign != 0)
-        addTerm(b, sum, sign, term);
+        addTerm(sum, sign, term);
   }
-  auto join = [&](mlir::Value first, mlir::Value second, int64_t axis) {
-    return b.make<CatOp>(mlir::ValueRange{first, second}, axis);
-  };
-  return join(join(result[0], result[1], 1), join(result[2], result[3], 1), 0);
+  return cat({cat({result[0], result[1]}, 1), cat({result[2], result[3]}, 1)},
+             0);
 }
 
 struct Strassen : impl::StrassenBase<Strassen> {
@@ -83,13 +80,13 @@ struct Strassen : impl::StrassenBase<Strassen> {
       if (dtypeOf(matmul) != DType::F32 || !halves(rows, minRows) ||
           !halves(left.back(), minSide) || !halves(right.back(), minSide) ||
           product(right) != left.back() * right.back() ||
-          !constantSource(matmul.getRhs()))
+          !isConstant(matmul.getRhs()))
         continue;
-      Builder b(matmul);
+      Before b(matmul);
       Tensor weights = evaluateConstant(matmul.getRhs());
-      mlir::Value lhs = b.reshape(matmul.getLhs(), {rows, left.back()});
-      replaceAndErase(matmul,
-                      b.reshape(multiply(b, lhs, weights), shapeOf(matmul)));
+      Value lhs = reshape(b(matmul.getLhs()), {rows, left.back()});
+      Value result = reshape(multiply(b, lhs, weights), shapeOf(matmul));
+      replaceAndErase(matmul, unwrap(result));
       sweeper.noteReplaced(weights.byteSize());
     }
     sweeper.sweep();

@@ -1,12 +1,12 @@
-add_library(rlx_runtime STATIC arena.c pool.c)
+add_library(rlx_runtime STATIC arena.c pool.c run.c session.c)
 target_include_directories(rlx_runtime PUBLIC include)
 target_compile_definitions(rlx_runtime PRIVATE _GNU_SOURCE)
 target_link_libraries(rlx_runtime PUBLIC Threads::Threads)
-rlx_calls_generated_code(pool.c)
+rlx_calls_generated_code(pool.c run.c)
 
 # codegen/library builds these for each target. This gives them the project's
 # warnings, and gives clang-tidy and editors their flags.
 add_library(rlx_library_runtime OBJECT
-  library/cpu.c library/half.c library/run.c library/session.c)
+  library/abi.c library/cpu.c library/errors.c library/half.c)
 target_compile_definitions(rlx_library_runtime PRIVATE _GNU_SOURCE)
 target_link_libraries(rlx_library_runtime PRIVATE rlx_runtime)

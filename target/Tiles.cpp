@@ -11,7 +11,12 @@ namespace {
 
 /// Each row needs an address register too.
 constexpr int64_t maxTileRows = 8;
+/// A wider tile leaves too few rows to share each vector that it loads.
 constexpr int64_t maxTileVectors = 4;
+/// An unknown count of columns is taken to be a large power of two.
+constexpr int64_t likelyColumns = 1024;
+/// So many panels should fit in L2: one, the next, and room for the rows.
+constexpr int64_t panelsInL2 = 4;
 /// Fewer independent sums than this leave two FMA units waiting on latency.
 constexpr int64_t sumsInFlight = 8;
 
@@ -29,9 +34,8 @@ int64_t Target::tileRows(int64_t vectors, int64_t spare) const {
 
 int64_t Target::panelWidth(DType dtype, const Dim &depth,
                            const Dim &columns) const {
-  // An unknown count is taken to be a large power of two.
   int64_t needed = llvm::divideCeilSigned(
-      columns.isConstant() ? columns.value() : 1024, lanes(dtype));
+      columns.isConstant() ? columns.value() : likelyColumns, lanes(dtype));
   auto cost = [&](int64_t vectors) {
     int64_t rows = tileRows(vectors), rest = needed % vectors;
     // A step is bound by its multiplies, by its loads, or by latency.
@@ -40,7 +44,8 @@ int64_t Target::panelWidth(DType dtype, const Dim &depth,
     };
     int64_t total = needed / vectors * step(vectors) + (rest ? step(rest) : 0);
     // Among equals, the larger tile wins unless its panel crowds L2.
-    bool crowds = (depth * vectors * vectorBytes - l2Bytes / 4).isNonNegative();
+    bool crowds =
+        (depth * vectors * vectorBytes - l2Bytes / panelsInL2).isNonNegative();
     return std::tuple(double(total) / double(rows), crowds ? vectors : 0,
                       -rows * vectors, -rows);
   };

@@ -1,5 +1,11 @@
 find_package(GTest REQUIRED CONFIG)
 
+# Test bodies gain nothing from optimization, and build far faster without.
+rlx_precompile(rlx_precompiled_gtest <gmock/gmock.h> <gtest/gtest.h>
+  <filesystem> <random> <span> <llvm/Support/FormatVariadic.h>)
+target_link_libraries(rlx_precompiled_gtest PRIVATE GTest::gmock)
+target_compile_options(rlx_precompiled_gtest PRIVATE -O0)
+
 # The files test/FOLDER/*Test.cpp make one program, FOLDER_tests.
 function(rlx_unit_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*Test.cpp)
@@ -9,9 +15,7 @@ function(rlx_unit_tests folder)
   add_executable(${folder}_tests ${sources} Environment.cpp)
   target_link_libraries(${folder}_tests PRIVATE
     ${ARGN} rlx_internal GTest::gmock GTest::gtest_main)
-  target_compile_definitions(${folder}_tests PRIVATE
-    RLX_DIGITS_DIR="${PROJECT_SOURCE_DIR}/examples/digits")
-  # Test bodies gain nothing from optimization, and build far faster without.
+  rlx_uses_precompiled(${folder}_tests rlx_precompiled_gtest)
   target_compile_options(${folder}_tests PRIVATE -O0)
   add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
 endfunction()
@@ -23,7 +27,14 @@ rlx_unit_tests(frontend rlx_builder rlx_evaluator MLIR)
 rlx_unit_tests(passes rlx_passes MLIR)
 rlx_unit_tests(codegen rlx_api)
 target_sources(codegen_tests PRIVATE Guarded.cpp)
+# This one takes longer than all the others, so two processes share it.
+add_test(NAME codegen-2 COMMAND codegen_tests --gtest_brief=1)
+set_property(TEST codegen PROPERTY ENVIRONMENT GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=0)
+set_property(TEST codegen-2 PROPERTY ENVIRONMENT GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1)
 rlx_unit_tests(api rlx_api)
+# A full path makes each checkout compile these anew, so no other program has it.
+target_compile_definitions(api_tests PRIVATE
+  RLX_DIGITS_DIR="${PROJECT_SOURCE_DIR}/examples/digits")
 
 # The lit tests in random/ run this.
 file(GLOB random_sources CONFIGURE_DEPENDS random/*.cpp)

@@ -1,4 +1,4 @@
-"""Fixtures that drive the rlx command."""
+"""Fixtures that drive the rlx command, and a published model."""
 
 import os
 import shutil
@@ -8,9 +8,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from onnx import numpy_helper
 
 RLX = Path(os.environ.get("RLX", Path(__file__).parents[1] / "build/bin/rlx")).absolute()
+MINILM = "Xenova/all-MiniLM-L6-v2"
 
 # This turns the cache off. A test that needs one names its own folder.
 os.environ["RLX_CACHE_MB"] = "0"
@@ -59,7 +62,22 @@ def rlx(tmp_path):
     return Command(tmp_path)
 
 
-@pytest.fixture(params=["--evaluate", "-O0", "-O1", "-O2", "-O3"], ids=lambda flag: flag.strip("-"))
+@pytest.fixture(params=["--evaluate", "-O0", "-O2"], ids=lambda flag: flag.strip("-"))
 def engine(request, tmp_path):
-    """The command on the evaluator, and at each level."""
+    """The command on the evaluator, and with none and all of the portable passes.
+
+    -O1 is one of those passes alone, and -O3 changes only large matmuls.
+    """
     return Command(tmp_path, [request.param])
+
+
+@pytest.fixture(scope="session")
+def minilm_path():
+    try:
+        hf_hub_download(MINILM, "tokenizer.json")
+        return hf_hub_download(MINILM, "onnx/model.onnx")
+    except LocalEntryNotFoundError as error:
+        # A hub that answers with an error was reached.
+        if isinstance(error.__cause__, HfHubHTTPError):
+            raise
+        pytest.skip(f"the Hugging Face hub cannot be reached: {error.__cause__ or error}")

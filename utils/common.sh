@@ -9,6 +9,22 @@ venv=$build/venv
 # These scripts leave the user's cache of compiled models alone.
 export RLX_CACHE_MB=0
 
+# Ends the phase that is running and starts the named one. The script prints the
+# time of each as it exits.
+phases=() starts=()
+phase() {
+  echo "== $1"
+  phases+=("$1") starts+=("$SECONDS")
+  trap print_phases EXIT
+}
+
+print_phases() {
+  local i
+  for i in "${!phases[@]}"; do
+    printf '== %4d s  %s\n' $((${starts[i + 1]-$SECONDS} - starts[i])) "${phases[i]}"
+  done
+}
+
 # Installs those of the given Debian packages that are missing.
 install_packages() {
   local package missing=() as_root=()
@@ -34,8 +50,8 @@ configure_build() {
   fetch_ort_header || echo "Building without the ONNX Runtime fallback" >&2
   [[ ! -f $build/build.ninja || ! -d $build/python ]] || return 0
   # The time goes to LLVM and to generated code, so the preset has -O1, which
-  # builds much faster. ccache keeps users of a precompiled header only with the
-  # preset's sloppiness, and only if the header records no time stamps.
+  # builds much faster. Its settings of ccache let all checkouts share objects,
+  # those of a precompiled header's users too.
   cmake -S "$root" --preset default
 }
 

@@ -5,7 +5,7 @@
 
 #include "builder/compose/Sizes.h"
 
-namespace rlx::importer {
+namespace rlx {
 
 /// Where each tap of each window lies on one axis, as [windows, taps].
 Value tapPositions(Composer &composer, const Window &window, int64_t axis,
@@ -90,6 +90,6 @@ Value sampleGrid(Composer &composer, Value x, Value grid,
                  const std::string &mode, const std::string &padding,
                  bool alignCorners);
 
-} // namespace rlx::importer
+} // namespace rlx
 
 #endif // RLX_BUILDER_COMPOSE_COMPOSITIONS_H

@@ -3,12 +3,12 @@
 #ifndef RLX_BUILDER_COMPOSE_FORMULAS_H
 #define RLX_BUILDER_COMPOSE_FORMULAS_H
 
-#include "builder/compose/Composer.h"
+#include "builder/Composer.h"
 #include "ir/Fail.h"
 
 #include <cmath>
 
-namespace rlx::importer {
+namespace rlx {
 
 inline Value exp(Value x) { return apply(Function::Exp, x); }
 inline Value log(Value x) { return apply(Function::Log, x); }
@@ -59,6 +59,6 @@ inline Ints spatialAxes(Value x) {
   return axisRange(2, x.rank());
 }
 
-} // namespace rlx::importer
+} // namespace rlx
 
 #endif // RLX_BUILDER_COMPOSE_FORMULAS_H

@@ -7,7 +7,7 @@
 
 #include <numbers>
 
-namespace rlx::importer {
+namespace rlx {
 
 inline Value floor(Value x) { return apply(Function::Floor, x); }
 inline Value ceil(Value x) { return apply(Function::Ceil, x); }
@@ -30,6 +30,6 @@ inline Value lanczosWeight(Value distance) {
                where(abs(distance) < 3, 3 * lobes / (angle * angle), 0));
 }
 
-} // namespace rlx::importer
+} // namespace rlx
 
 #endif // RLX_BUILDER_COMPOSE_INTERPOLATION_H

@@ -3,7 +3,7 @@
 #include "builder/Serial.h"
 #include "builder/compose/Compositions.h"
 
-namespace rlx::importer {
+namespace rlx {
 namespace {
 
 using enum ReduceKind;
@@ -27,9 +27,9 @@ Slices findSlices(Composer &composer, Value x, Value indices,
 
   Shape batch = subShape(x.shape(), 0, batchRank);
   Value offset =
-      alignAt(reshape(composer.graph.arange(product(batch)), batch), 0, last);
-  Value inRange = composer.graph.full(
-      {DType::Bool, subShape(indices.shape(), 0, last)}, true);
+      alignAt(reshape(composer.arange(product(batch)), batch), 0, last);
+  Value inRange =
+      composer.full({DType::Bool, subShape(indices.shape(), 0, last)}, true);
   for (int64_t i = 0; i < depth; ++i) {
     Operand size = composer.operand(x.dim(batchRank + i));
     Value index = dropAxes(slice(indices, last, i, 1), {last});
@@ -111,4 +111,4 @@ Value scatterSlices(Composer &composer, Value x, Value indices, Value values,
                  x.shape());
 }
 
-} // namespace rlx::importer
+} // namespace rlx

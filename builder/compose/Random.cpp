@@ -5,7 +5,7 @@
 
 #include <numbers>
 
-namespace rlx::importer {
+namespace rlx {
 
 Value uniform(Composer &composer, const TensorType &type, uint64_t seed) {
   auto shifted = [](Value z, int bits) {
@@ -14,7 +14,7 @@ Value uniform(Composer &composer, const TensorType &type, uint64_t seed) {
   auto mix = [&](Value z, int bits) {
     return apply(Function::Xor, z, shifted(z, bits));
   };
-  Value z = cast(composer.graph.arange(product(type.shape)), DType::U64) + 1;
+  Value z = cast(composer.arange(product(type.shape)), DType::U64) + 1;
   z = z * 0x9e3779b97f4a7c15U + seed;
   z = mix(z, 30) * 0xbf58476d1ce4e5b9U;
   z = mix(z, 27) * 0x94d049bb133111ebU;
@@ -31,4 +31,4 @@ Value normal(Composer &composer, const TensorType &type, uint64_t seed) {
   return radius * apply(Function::Cos, angle);
 }
 
-} // namespace rlx::importer
+} // namespace rlx

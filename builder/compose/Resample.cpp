@@ -3,7 +3,7 @@
 
 #include "builder/compose/Interpolation.h"
 
-namespace rlx::importer {
+namespace rlx {
 namespace {
 
 using enum DType;
@@ -160,4 +160,4 @@ Stretch stretchTo(Composer &composer, Value x, int64_t axis, const Dim &to) {
   return stretch;
 }
 
-} // namespace rlx::importer
+} // namespace rlx

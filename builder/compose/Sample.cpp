@@ -2,7 +2,7 @@
 
 #include "builder/compose/Interpolation.h"
 
-namespace rlx::importer {
+namespace rlx {
 namespace {
 
 using enum DType;
@@ -99,4 +99,4 @@ Value sampleGrid(Composer &composer, Value x, Value grid,
   return cast(moveAxis(sample(composer, pixels, axes), -1, 1), x.dtype());
 }
 
-} // namespace rlx::importer
+} // namespace rlx

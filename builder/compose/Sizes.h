@@ -8,7 +8,7 @@
 
 #include "llvm/ADT/Sequence.h"
 
-namespace rlx::importer {
+namespace rlx {
 
 /// The size that a single number truncates to.
 inline Dim sizeFrom(Value number) {
@@ -18,13 +18,13 @@ inline Dim sizeFrom(Value number) {
 /// A size as a value of rank 0.
 inline Value valueOf(Composer &composer, const Dim &size,
                      DType dtype = DType::I64) {
-  return cast(reshape(composer.graph.dims({size}), {}), dtype);
+  return cast(reshape(composer.dims({size}), {}), dtype);
 }
 
 /// 0, 1, ..., size - 1, followed by `trailing` axes of size 1.
 inline Value countUp(Composer &composer, const Dim &size, int64_t trailing = 0,
                      DType dtype = DType::I64) {
-  return cast(alignAt(composer.graph.arange(size), 0, trailing + 1), dtype);
+  return cast(alignAt(composer.arange(size), 0, trailing + 1), dtype);
 }
 
 /// The slice at `index` of an axis, without that axis.
@@ -47,6 +47,6 @@ inline Value isWithin(Composer &composer, Value index, const Dim &size) {
                index < composer.operand(size, index.dtype()));
 }
 
-} // namespace rlx::importer
+} // namespace rlx
 
 #endif // RLX_BUILDER_COMPOSE_SIZES_H

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-namespace rlx::importer {
+namespace rlx {
 namespace {
 
 /// Bounds the work at import, far above the strides and kernels that
@@ -45,8 +45,9 @@ std::vector<Phases> splitIntoPhases(const Window &window, int64_t axis) {
 /// conv if the kernel is a multiple of the stride.
 class PhaseConv {
 public:
-  PhaseConv(Graph &graph, Value x, const Window &window, int64_t groups)
-      : graph(graph), x(x), window(window), groups(groups), rank(x.rank() - 2) {
+  PhaseConv(Composer &composer, Value x, const Window &window, int64_t groups)
+      : composer(composer), x(x), window(window), groups(groups),
+        rank(x.rank() - 2) {
     for (int64_t axis = 0; axis < rank; ++axis)
       steps.push_back(x.dim(axis + 2) +
                       (window.span(axis) - 1) / window.strides[axis]);
@@ -75,8 +76,8 @@ private:
       next.padBefore.emplace_back(run.reach);
       next.padAfter.push_back(steps[axis] - x.dim(axis + 2) + next.span(axis) -
                               1 - run.reach);
-      Value taps =
-          graph.constant(Tensor::from({run.count, run.tapsEach()}, run.taps));
+      Value taps = composer.constant(
+          Tensor::from({run.count, run.tapsEach()}, run.taps));
       parts.push_back(
           runFrom(axis + 1, select(weights, 2 * axis + 2, taps), next));
     }
@@ -96,7 +97,7 @@ private:
       llvm::append_values(toSpace, rank + 3 + axis, 2 + axis);
     }
     if (llvm::is_contained(inner.kernel, 0))
-      return graph.full({x.dtype(), result}, 0);
+      return composer.full({x.dtype(), result}, 0);
 
     // Phases go before outputs, so that a channels-last result is in order.
     Ints order{0};
@@ -116,7 +117,7 @@ private:
         toSpace);
   }
 
-  Graph &graph;
+  Composer &composer;
   Value x;
   Window window;
   int64_t groups, rank;
@@ -132,7 +133,7 @@ Value spreadByWeights(Composer &composer, Value x, Value weights,
     unsupported("the product of the strides is more than {0}", maxPhases);
   if (llvm::product_of(window.kernel, 1.0) > maxPhases)
     unsupported("the kernel has more than {0} taps", maxPhases);
-  return PhaseConv(composer.graph, x, window, groups).run(weights);
+  return PhaseConv(composer, x, window, groups).run(weights);
 }
 
-} // namespace rlx::importer
+} // namespace rlx

@@ -26,7 +26,7 @@ Val narrow(Val value, DType dtype);
 Val convert(Val value, DType from, DType to);
 /// A float within 0 and 255, where NaN is 0.
 Val clampToByte(Val x);
-/// What rlx.round and then a cast to u8 do to an f32.
+/// An f32 rounded and saturated to u8, as by rlx.quantize.
 Val roundToByte(Val x);
 /// What rlx.bitcast does.
 Val reinterpret(Val value, DType from, DType to);

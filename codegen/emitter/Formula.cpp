@@ -1,8 +1,8 @@
 // Traces an element back through the ops of a kernel to the buffers it reads.
 
 #include "codegen/emitter/Formula.h"
+#include "dialect/Kernels.h"
 #include "dialect/ShapeRules.h"
-#include "passes/target/Anchor.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -19,11 +19,7 @@ void ignoreUnitAxes(Shape &index, const Shape &shape) {
 } // namespace
 
 Formula::Formula(KernelOp kernel, llvm::ArrayRef<Place> places)
-    : kernel(kernel), places(places) {
-  for (mlir::Operation &op : kernel.getBody()->without_terminator())
-    if (isAnchor(&op))
-      anchorOp = &op;
-}
+    : kernel(kernel), anchorOp(anchorOf(kernel)), places(places) {}
 
 const Element *Formula::add(Element element) {
   return &elements.emplace_back(std::move(element));
@@ -119,6 +115,8 @@ const Element *Formula::trace(mlir::Operation *op, Shape index,
           operands.push_back(literal(*value, operands[0]->dtype));
         return apply(elementwise.getFunction(), type.dtype, operands);
       })
+      .Case<QuantizeOp, DequantizeOp>(
+          [&](auto) { return traceQuantization(op, index, bounds); })
       .Case([&](FullOp full) { return literal(full.getValue(), type.dtype); })
       .Case([&](ArangeOp) { return indexValue(index[0]); })
       .Case([&](DimsOp dims) {
@@ -177,6 +175,37 @@ const Element *Formula::trace(mlir::Operation *op, Shape index,
         invalid("{0} cannot be part of this kernel",
                 op->getName().getStringRef());
       });
+}
+
+/// A scale of 1 and a zero point of 0 cost no instruction.
+const Element *Formula::traceQuantization(mlir::Operation *op,
+                                          const Shape &index,
+                                          const Bounds &bounds) {
+  using enum Function;
+  DType real = dtypeOf(op->getOperand(1)), result = dtypeOf(op->getResult(0));
+  auto operand = [&](unsigned number) {
+    const Element *given = element(op->getOperand(number), index, bounds);
+    if (given->kind == Element::Literal)
+      return literal(given->literal.to(given->dtype), real);
+    return given->dtype == real ? given : apply(Cast, real, given);
+  };
+  auto is = [](const Element *parameter, double number) {
+    return parameter->kind == Element::Literal &&
+           parameter->literal.as<double>() == number;
+  };
+  const Element *x = operand(0), *scale = operand(1), *zero = operand(2);
+  auto shift = [&](Function function, const Element *value) {
+    return is(zero, 0) ? value : apply(function, real, {value, zero});
+  };
+  auto stretch = [&](Function function, const Element *value) {
+    return is(scale, 1) ? value : apply(function, real, {value, scale});
+  };
+  if (mlir::isa<DequantizeOp>(op))
+    return stretch(Mul, shift(Sub, x));
+  const Element *steps = stretch(Div, x);
+  if (result == DType::U8 && is(zero, 0))
+    return add({.kind = Element::Byte, .dtype = result, .operands = {steps}});
+  return apply(Cast, result, shift(Add, apply(Round, real, steps)));
 }
 
 /// The element where `more` holds, and `fill` elsewhere.

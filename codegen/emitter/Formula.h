@@ -20,6 +20,7 @@ struct Element {
     Load,     ///< From `buffer` at `index`, or zero outside `bounds`.
     Store,    ///< Of the operand, to `buffer` at `index`.
     Apply,    ///< `function` of the operands.
+    Byte,     ///< The f32 operand, rounded and saturated to u8.
     Anchored, ///< The anchor's result, which the generator supplies.
   };
   Kind kind;
@@ -78,6 +79,8 @@ private:
   const Element *trace(mlir::Operation *op, Shape index, const Bounds &bounds);
   const Element *traceWithin(mlir::Value value, const Shape &index,
                              Bounds bounds, const Bounds &more, Scalar fill);
+  const Element *traceQuantization(mlir::Operation *op, const Shape &index,
+                                   const Bounds &bounds);
   const Element *tracePad(PadOp pad, Shape index, const Bounds &bounds);
   const Element *traceIm2col(Im2colOp op, const Shape &index,
                              const Bounds &bounds);

@@ -182,7 +182,7 @@ Function foldOf(ReduceKind kind) {
                                     : Function::Add;
 }
 
-Val identityOf(Emitter &e, ReduceKind kind, DType dtype) {
+Scalar identityOf(ReduceKind kind, DType dtype) {
   bool isMax = kind == ReduceKind::Max;
   Scalar value = kind == ReduceKind::Prod ? 1 : 0;
   if (isMax || kind == ReduceKind::Min) {
@@ -194,7 +194,11 @@ Val identityOf(Emitter &e, ReduceKind kind, DType dtype) {
     else if (!isMax)
       value = llvm::maxUIntN(bits);
   }
-  return e.splat(literal(e, value, widened(dtype)));
+  return value;
+}
+
+Val identityOf(Emitter &e, ReduceKind kind, DType dtype) {
+  return e.splat(literal(e, identityOf(kind, dtype), widened(dtype)));
 }
 
 } // namespace rlx

@@ -14,6 +14,8 @@ Val compute(Function function, DType dtype, llvm::ArrayRef<Val> arguments);
 
 /// How a reduction folds elements, and what it starts from.
 Function foldOf(ReduceKind kind);
+Scalar identityOf(ReduceKind kind, DType dtype);
+/// The same, in every lane.
 Val identityOf(Emitter &e, ReduceKind kind, DType dtype);
 
 } // namespace rlx

@@ -1,11 +1,10 @@
-// What a generator works with: the kernel that it is to emit, and the points of
-// its loops.
+// A kernel that is being generated, and the functions that it becomes.
 
 #ifndef RLX_CODEGEN_EMITTER_KERNEL_H
 #define RLX_CODEGEN_EMITTER_KERNEL_H
 
-#include "codegen/emitter/Formula.h"
-#include "codegen/emitter/Memory.h"
+#include "codegen/Schedule.h"
+#include "codegen/emitter/Site.h"
 #include "target/Target.h"
 
 namespace rlx {
@@ -18,58 +17,8 @@ struct Stage {
   Dim scratch;
 };
 
-/// Values for a formula's variables.
-class Bindings {
-public:
-  Bindings with(const Dim &variable, const Dim &value) const;
-  Bindings with(const Nest &variables, llvm::ArrayRef<Dim> values) const;
-  /// `variable` runs across the lanes.
-  Bindings with(const Dim &variable, const Lanes &lanes) const;
-
-  std::map<std::string, Dim> values;
-  /// How many lanes are in use, if any variable runs across them.
-  std::optional<Dim> count;
-};
-
-/// The code for one task of a stage.
-class Task {
-public:
-  Task(Emitter &emitter, const Formula &formula)
-      : e(emitter), formula(formula) {}
-
-  Val value(const Element *element, const Bindings &at, Val anchored = {});
-  /// Runs `store`, given the anchor's result at that point.
-  void finish(const Element *store, const Bindings &at, Val anchored = {});
-  /// The four bytes from `element` on along `variable`, as one i32. Null unless
-  /// they lie together in memory.
-  Val word(const Element *element, const Bindings &at, const Dim &variable);
-  Buffer bufferOf(const Element *access) const;
-
-  /// Runs `body` at each point of `nest`.
-  void loops(const Nest &nest, const Bindings &outer, Vals &carried,
-             llvm::function_ref<void(const Bindings &)> body);
-
-  /// Tasks that differ only in the last entry of their index are a group. Runs
-  /// `fill` unless this thread's last task was of the same group, and so left
-  /// in the scratch memory what `fill` would put there.
-  void onNewGroup(llvm::function_ref<void()> fill);
-
-  Emitter &e;
-  /// Which task this is, with one entry for each of the stage's counts.
-  Shape index;
-  /// This thread's scratch memory.
-  Val scratch;
-  Vals tensors;
-
-private:
-  friend class Kernel;
-  const Formula &formula;
-  /// Holds if this thread's last task was of the same group.
-  Bound continuesGroup;
-};
-
-/// The shape of a stage's work.
-struct Work {
+/// How a stage's work is cut into tasks.
+struct Grid {
   /// The tasks are the points of a grid with these counts, one at least.
   Shape counts;
   /// Roughly how many vector operations one task takes.
@@ -77,20 +26,40 @@ struct Work {
   Dim scratchBytes;
 };
 
+/// The site of one task of a stage.
+class Task : public Site {
+public:
+  using Site::Site;
+
+  /// Gives `outer` the first entries of the index.
+  Bindings at(const Nest &outer) const { return Bindings().with(outer, index); }
+
+  /// Tasks that differ only in the last entry of their index are a group. Runs
+  /// `fill` unless this thread's last task was of the same group, and so left
+  /// in the scratch memory what `fill` would put there.
+  void onNewGroup(llvm::function_ref<void()> fill);
+
+  /// Which task this is, with one entry for each of the grid's counts.
+  Shape index;
+
+private:
+  friend class Kernel;
+  /// Holds if this thread's last task was of the same group.
+  Bound continuesGroup;
+};
+
 class Kernel {
 public:
-  /// The functions will be added to `module`, with names that start with
-  /// `name`.
-  Kernel(KernelOp op, llvm::ArrayRef<Place> places, const Target &target,
-         mlir::ModuleOp module, std::string name);
+  /// The functions will be added to `module`, with names that start with the
+  /// routine's.
+  Kernel(const Schedule::Routine &routine, const Target &target,
+         mlir::ModuleOp module);
 
   /// Emits a stage. Stages run in order, and tasks in any order on any thread.
-  void addStage(const Work &work, llvm::function_ref<void(Task &)> body);
+  void addStage(const Grid &grid, llvm::function_ref<void(Task &)> body);
 
-  /// The width of `panels`. Throws unless that is a few whole vectors.
-  int64_t widthOf(mlir::Value panels) const;
-
-  /// Whether so much memory may be too much to have stayed in L2.
+  /// Whether so much memory may be too much to have stayed in L2, which it
+  /// shares with the kernel's other tensors.
   bool outgrowsCache(const Dim &bytes) const {
     return !(target.l2Bytes / 2 - bytes).isNonNegative();
   }
@@ -103,19 +72,13 @@ public:
   std::vector<Stage> stages;
 
 private:
-  std::vector<size_t> symbols;
+  const Schedule::Routine &routine;
   mlir::ModuleOp module;
-  std::string name;
 };
 
 /// Whether `count` is 1, and whether it is more, each as 0 or 1. Multiplied
 /// into their counts of tasks, they choose between two stages.
 std::pair<Dim, Dim> oneOrSeveral(const Dim &count);
-
-/// In generated code, the model's symbols go by their numbers, so that no name
-/// of the user's can clash with a loop's.
-Dim numberedSymbol(size_t number);
-void bindSymbols(Val array, llvm::ArrayRef<size_t> numbers);
 
 } // namespace rlx
 

@@ -17,8 +17,8 @@ Dim atLane(const Dim &address, int64_t lane) {
 }
 
 /// One address, taken apart.
-struct Access {
-  Access(const Buffer &buffer, const Dim &given, const Dim &count)
+struct Pattern {
+  Pattern(const Buffer &buffer, const Dim &given, const Dim &count)
       : e(*buffer.base.emitter), base(buffer.base), count(count),
         address(e.alignLanes(given)), size(int64_t(byteSize(buffer.dtype))),
         scalarType(storageType(e, buffer.dtype)),
@@ -73,7 +73,7 @@ Val zeros(Emitter &e, int64_t bytes) {
   return e.make<LLVM::AddressOfOp>(global);
 }
 
-Val loadRaw(const Buffer &buffer, const Access &access, const Bounds &bounds) {
+Val loadRaw(const Buffer &buffer, const Pattern &access, const Bounds &bounds) {
   Emitter &e = access.e;
   bool sameBounds = llvm::none_of(
       bounds, [&](const Bound &bound) { return e.varies(bound.index); });
@@ -121,7 +121,7 @@ Val Buffer::load(const Dim &address, const Dim &count, Bounds bounds) const {
     bound.index = e.alignLanes(bound.index);
   if (!Emitter::prune(bounds))
     return literal(e, 0, dtype);
-  Access access(*this, address, count);
+  Pattern access(*this, address, count);
   // With no lane in use, even an address that they share may be out of range.
   if (access.isUniform() && !count.isConstant())
     bounds.push_back({0, max(count, 0)});
@@ -142,7 +142,7 @@ Val Buffer::loadWord(const Dim &address, Bounds bounds) const {
 }
 
 void Buffer::store(Val value, const Dim &address, const Dim &count) const {
-  Access access(*this, address, count);
+  Pattern access(*this, address, count);
   Emitter &e = access.e;
   mlir::Value vector = e.splat(toStorage(value, dtype)).value;
   auto write = [&](Val part, int64_t lane) {

@@ -1,116 +1,104 @@
-// A model's second entry point launches its kernels in order. Bodies are
-// emitted in place, so a trip of a loop costs little more than its launches.
+// A model's second entry point follows its schedule. Bodies are emitted in
+// place, so a trip of a loop costs little more than its launches.
 
-#include "codegen/entry/EntryPoints.h"
 #include "codegen/Passes.h"
+#include "codegen/entry/EntryFunction.h"
+#include "codegen/entry/EntryPoints.h"
+#include "dialect/Bodies.h"
 #include "rlx/runtime.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace rlx {
 namespace {
 
 namespace LLVM = mlir::LLVM;
-using mlir::func::FuncOp;
+using Stored = Schedule::Stored;
 
-/// LLVM's register allocator is quadratic in the length of a block, and in the
-/// uses of a value that outlives many calls. So blocks are short, and each
-/// loads the addresses that it uses.
-constexpr size_t stepsPerBlock = 32;
-
-/// Where a function's tensors are.
-struct Frame {
-  /// Null for those that the call has.
-  llvm::SmallVector<mlir::Value> inputs, outputs;
-  /// Its slots' entries in the table of their addresses.
-  llvm::SmallVector<size_t> slots;
-  /// Finds memory for an output that is about to be written.
-  std::function<Val(int64_t index, const TensorType &type)> openOutput;
-};
-
-mlir::ValueRange returnedBy(FuncOp body) {
-  return body.front().getTerminator()->getOperands();
-}
-
-class RunEmitter {
+class RunEmitter : EntryFunction {
 public:
-  RunEmitter(FuncOp model, const Schedule &schedule)
-      : model(model), schedule(schedule), data(model),
-        function(addEntryPoint(model, runFunctionName, {pointer})) {
-    for (auto [number, entry] : llvm::enumerate(schedule))
-      numbers[entry.first] = static_cast<int64_t>(number);
-    for (auto [number, op] : llvm::enumerate(checksOf(model)))
-      numbers[op] = static_cast<int64_t>(number) + 1;
+  RunEmitter(mlir::Operation *before, const Schedule &schedule,
+             const Stages &stages)
+      : EntryFunction(before, schedule), stages(stages),
+        lengths(schedule.sequences.size()) {
+    size_t mostTensors = 0;
+    for (const Schedule::Routine &routine : schedule.routines)
+      mostTensors = std::max(mostTensors, routine.places.size());
+    args = addWords(RLX_ARG_TENSORS + mostTensors);
+    for (const Schedule::Sequence &sequence : schedule.sequences)
+      slots.push_back(addWords(sequence.slots.size()));
+    for (size_t i : llvm::reverse(llvm::seq(lengths.size())))
+      for (const Schedule::Step &step : schedule.sequences[i].steps)
+        lengths[i] += lengthOf(step);
   }
 
   void run() {
-    enter(&function.front());
-    savedCall = variable(1);
-    store(e->wrap(function.getArgument(0)), e->wrap(savedCall));
-    int64_t slotCount = 0;
-    for (FuncOp each : functionsOf(model))
-      slotCount += std::ssize(slotsOf(each));
-    slots = variable(slotCount);
-    auto inArena = [&](Val offset) {
-      return at(field(offsetof(rlx_call, arena)).value, offset);
-    };
-    size_t entry = 0;
-    Val end = layOutSlots(*e, model, std::bind_front(&RunEmitter::index, this),
-                          [&](FuncOp owner, Val offset) {
-                            frames[owner].slots.push_back(entry);
-                            store(inArena(offset), word(slots, entry++));
-                            keepBlockShort();
-                          });
-    scratch = variable(1);
-    store(inArena(end), e->wrap(scratch));
-    int64_t mostTensors = 0;
-    for (auto [kernel, stages] : schedule)
-      mostTensors = std::max<int64_t>(mostTensors, kernel.getNumOperands() +
-                                                       kernel.getNumResults());
-    args = variable(RLX_ARG_TENSORS + mostTensors);
-    store(field(offsetof(rlx_call, symbols)), word(args, RLX_ARG_SYMBOLS));
-    useUsualScratch();
-
-    Frame &frame = frames[model];
-    frame.inputs.resize(model.getNumArguments());
-    frame.openOutput = std::bind_front(&RunEmitter::allocateOutput, this);
-    emit(model);
-    finish(0);
+    define(runFunctionName, pointer, [&](const Vals &arguments) {
+      store(arguments[0], call);
+      store(field(offsetof(rlx_call, symbols)), symbols);
+      store(load(pointer, symbols), args + RLX_ARG_SYMBOLS);
+      auto inArena = [&](Val offset) {
+        return at(field(offsetof(rlx_call, arena)), offset);
+      };
+      layOutSlots(scratch, [&](size_t number, Val offset) {
+        store(inArena(offset), slots[0] + number);
+      });
+      store(inArena(load(integer, scratch)), scratch);
+      useUsualScratch();
+      follow(
+          {.openOutput = std::bind_front(&RunEmitter::allocateOutput, this)});
+    });
   }
 
 private:
-  void emit(FuncOp body) {
-    frames[body].outputs.resize(body.getNumResults());
-    for (mlir::Operation &op : body.front()) {
-      keepBlockShort();
-      llvm::TypeSwitch<mlir::Operation *>(&op)
-          .Case<KernelOp, GuardOp, BindSizesOp, IfOp, LoopOp>(
-              [&](auto typed) { emit(typed); });
-    }
+  /// Where a sequence's tensors are.
+  struct Frame {
+    size_t sequence = 0;
+    /// The addresses of a body's inputs. The call has the model's.
+    std::optional<Word> inputs;
+    /// Finds memory for an output that is about to be written.
+    std::function<Val(int64_t index, const TensorType &type)> openOutput;
+    /// What that gave. The call has the model's other outputs.
+    std::map<int64_t, Word> outputs;
+  };
+
+  size_t lengthOf(const Schedule::Step &step) const {
+    if (auto *branch = std::get_if<Schedule::Branch>(&step))
+      return 1 + lengths[branch->ifTrue.sequence] +
+             lengths[branch->ifFalse.sequence];
+    if (auto *repeat = std::get_if<Schedule::Repeat>(&step))
+      return 1 + repeat->buffers.size() + lengths[repeat->body.sequence];
+    return 1;
   }
 
-  void emit(KernelOp kernel) {
-    llvm::for_each(kernel.getResults(), [&](auto result) { open(result); });
-    store(index(numbers[kernel]), word(args, RLX_ARG_NUMBER));
-    int64_t next = RLX_ARG_TENSORS;
-    for (mlir::Value tensor :
-         llvm::concat<mlir::Value>(kernel.getOperands(), kernel.getResults()))
-      store(addressOf(tensor), word(args, next++));
-    for (Stage stage : schedule[numbers[kernel]].second) {
-      bool outgrowsArena = data.affect(stage.scratch);
+  void follow(Frame entered) {
+    std::swap(frame, entered);
+    const auto &steps = schedule.sequences[frame.sequence].steps;
+    inParts(
+        steps.size(),
+        [&](size_t i) {
+          std::visit([&](auto &step) { emit(step); }, steps[i]);
+        },
+        [&](size_t i) { return lengthOf(steps[i]); });
+    std::swap(frame, entered);
+  }
+
+  void emit(const Schedule::Launch &launch) {
+    open(launch.tensors.back());
+    store(index(launch.number), args + RLX_ARG_NUMBER);
+    storeAddresses(launch.tensors, args + RLX_ARG_TENSORS);
+    for (Stage stage : stages[launch.routine]) {
+      bool outgrowsArena = schedule.dependsOnData(stage.scratch);
       if (outgrowsArena) {
-        Val threads = load(integer, at(call(), offsetof(rlx_call, threads)));
-        Val own =
-            reserve(scratchBuffer, threads * index(max(stage.scratch, 0)));
-        store(own, word(args, RLX_ARG_SCRATCH));
+        Val threads = field(offsetof(rlx_call, threads), integer);
+        store(reserve(scratchBuffer, threads * index(max(stage.scratch, 0))),
+              args + RLX_ARG_SCRATCH);
       }
       Val code = e->make<mlir::func::ConstantOp>(
           stage.function.getFunctionType(), stage.function.getName());
       code = e->make<mlir::UnrealizedConversionCastOp>(pointer, code.value);
       callBack(offsetof(rlx_call, launch), LLVM::LLVMVoidType::get(context),
-               {field(offsetof(rlx_call, pool)), code, e->wrap(args),
+               {field(offsetof(rlx_call, pool)), code, addressOf(args),
                 index(stage.tasks), index(stage.grain)});
       if (outgrowsArena)
         useUsualScratch();
@@ -118,201 +106,188 @@ private:
   }
 
   void useUsualScratch() {
-    store(load(pointer, e->wrap(scratch)), word(args, RLX_ARG_SCRATCH));
+    store(load(pointer, scratch), args + RLX_ARG_SCRATCH);
   }
 
-  void emit(GuardOp guard) {
-    Shape sides = guard.getSides();
-    if (!isCheckedAhead(guard, data))
-      failUnless(holds(guard, index(sides[0]), index(sides[1])),
-                 numbers[guard]);
+  void emit(const Schedule::Check &check) {
+    failUnless(holds(check), index(check.number));
   }
 
-  void emit(BindSizesOp bind) {
-    Val values = addressOf(bind.getValues()), fit = e->test({});
-    for (auto [i, symbol] : llvm::enumerate(bind.getSymbols())) {
-      Val value = load(integer, word(values.value, i));
-      store(value, entryOf(symbol));
+  void emit(const Schedule::BindSizes &bind) {
+    Val values = addressOf(bind.values), fit = e->test({});
+    for (auto [i, symbol] : llvm::enumerate(bind.symbols)) {
+      Val value = load(integer, entry(values, i));
+      setSymbol(symbol, value);
       fit = fit & belowUnsigned(value, index(maxBoundSize + 1));
     }
-    failUnless(fit, numbers[bind]);
+    failUnless(fit, index(bind.number));
   }
 
-  void emit(IfOp op) {
-    auto inputs = addressesOf(op.getInputs());
-    std::array starts{addBlock(), addBlock()};
-    mlir::Block *after = addBlock();
-    branch(isSet(addressOf(op.getCondition())), starts[0], starts[1]);
-    for (auto [body, start] : llvm::zip(bodiesOf(op), starts)) {
-      enter(start);
-      frames[body].inputs = inputs;
-      frames[body].openOutput = [&](int64_t i, const TensorType &type) {
-        return reserve(bufferOf(op, i), index(bytesOf(type)));
+  void emit(const Schedule::Branch &step) {
+    withOwnWords([&] {
+      Word inputs = addWords(step.inputs.size());
+      storeAddresses(step.inputs, inputs);
+      mlir::Block *ifTrue = addBlock(), *ifFalse = addBlock();
+      mlir::Block *after = addBlock();
+      branch(isSet(addressOf(step.condition)), ifTrue, ifFalse);
+      auto emitArm = [&](mlir::Block *start, const Schedule::Call &arm) {
+        enter(start);
+        follow({arm.sequence, inputs, [&](int64_t i, const TensorType &type) {
+                  return reserve(step.buffers[i], index(bytesOf(type)));
+                }});
+        move(arm.after);
+        jump(after);
       };
-      emit(body);
-      passSizes(op, returnedBy(body), op.getResults());
-      jump(after);
+      emitArm(ifTrue, step.ifTrue);
+      emitArm(ifFalse, step.ifFalse);
+      enter(after);
+    });
+  }
+
+  /// The state of a loop. `inputs` starts with the counter's address.
+  struct Trips {
+    Word counter, limit, proceed, inputs;
+  };
+
+  void emit(const Schedule::Repeat &step) {
+    withOwnWords([&] {
+      Trips trips{addWords(1), addWords(1), addWords(1),
+                  addWords(1 + step.inputs.size())};
+      beginLoop(step, trips);
+      mlir::Block *head = addBlock(), *trip = addBlock(), *after = addBlock();
+      jump(head);
+      enter(head);
+      branch((load(integer, trips.counter) < load(integer, trips.limit)) &
+                 isSet(addressOf(trips.proceed)),
+             trip, after);
+      enter(trip);
+      emitTrip(step, trips);
+      jump(head);
+      enter(after);
+      move(step.after);
+      for (const Dim &height : step.countedHeights)
+        setSymbol(height, load(integer, trips.counter));
+      for (const Dim &height : step.fixedHeights)
+        failUnless(equal(index(height), load(integer, trips.counter)),
+                   index(step.number));
+    });
+  }
+
+  void beginLoop(const Schedule::Repeat &step, const Trips &trips) {
+    store(addressOf(trips.counter), trips.inputs);
+    storeAddresses(step.inputs, trips.inputs + 1);
+    for (int64_t i = 0; i < step.carried; ++i) {
+      Dim bytes = bytesOf(step.inputs[i].type);
+      Val copy = reserve(step.buffers[i], index(bytes));
+      LLVM::MemcpyOp::create(e->builder, e->location, copy.value,
+                             addressOf(step.inputs[i]).value,
+                             index(bytes).value, false);
     }
-    enter(after);
+    move(step.before);
+    for (const Dim &height : step.countedHeights)
+      setSymbol(height, index(0));
+    for (const Schedule::Move &settled : step.settled)
+      setSymbol(settled.symbol, index(0));
+    store(index(0), trips.counter);
+    store(load(byte, addressOf(step.condition)), trips.proceed);
+    store(load(integer, addressOf(step.trips)), trips.limit);
   }
 
   /// A carried value is in its result's buffer, which trades places after each
   /// trip with the next one, where the trip wrote its successor.
-  void emit(LoopOp op) {
-    FuncOp body = bodiesOf(op)[0];
-    int64_t count = op.getCarried();
-    mlir::ValueRange carried = body.getArguments().slice(1, count);
-    mlir::ValueRange next = returnedBy(body).slice(1, count);
-    mlir::ValueRange parts = returnedBy(body).drop_front(count + 1);
-    mlir::ValueRange stacks = op.getResults().drop_front(count);
-    mlir::Value counter = variable(1), proceed = variable(1);
-    Frame &frame = frames[body];
-    frame.inputs = addressesOf(op.getInputs());
-    frame.inputs.insert(frame.inputs.begin(), counter);
-
-    for (int64_t i = 0; i < count; ++i) {
-      Dim bytes = bytesOf(typeOf(op.getInputs()[i]));
-      Val copy = reserve(bufferOf(op, i), index(bytes));
-      LLVM::MemcpyOp::create(e->builder, e->location, copy.value,
-                             frame.inputs[i + 1], index(bytes).value, false);
-    }
-    passSizes(op, op.getInputs(), carried);
-    for (mlir::Value stack : stacks)
-      for (const Dim &size : shapeOf(stack))
-        if (data.isBoundBy(op, size))
-          store(index(0), entryOf(size));
-    store(index(0), e->wrap(counter));
-    store(load(byte, addressOf(op.getCondition())), e->wrap(proceed));
-    mlir::Value limit = load(integer, addressOf(op.getTrips())).value;
-    mlir::Block *head = addBlock(), *trip = addBlock(), *after = addBlock();
-    jump(head);
-
-    enter(head);
-    mlir::Value number = load(integer, e->wrap(counter)).value;
-    branch((e->wrap(number) < e->wrap(limit)) & isSet(e->wrap(proceed)), trip,
-           after);
-
-    enter(trip);
-    for (int64_t i = 0; i < count; ++i)
-      frame.inputs[i + 1] = load(pointer, buffer(bufferOf(op, i))).value;
-    frame.openOutput = [&](int64_t i, const TensorType &type) {
+  void emitTrip(const Schedule::Repeat &step, const Trips &trips) {
+    for (int64_t i = 0; i < step.carried; ++i)
+      store(load(pointer, buffer(step.buffers[i])), trips.inputs + 1 + i);
+    auto openOutput = [&](int64_t i, const TensorType &type) {
       if (i == 0)
-        return e->wrap(proceed);
+        return addressOf(trips.proceed);
       Val bytes = index(bytesOf(type));
-      if (i <= count)
-        return reserve(bufferOf(op, i - 1) + 1, bytes);
-      Val filled = e->wrap(number) * bytes;
-      return at(reserve(bufferOf(op, i - 1), filled + bytes, filled).value,
-                filled);
+      if (i <= step.carried)
+        return reserve(step.buffers[i - 1] + 1, bytes);
+      Val filled = load(integer, trips.counter) * bytes;
+      return at(reserve(step.buffers[i - 1], filled + bytes, filled), filled);
     };
-    emit(body);
-    for (auto [part, stack] : llvm::zip(parts, stacks))
-      checkStackable(op, shapeOf(part), shapeOf(stack), number);
-    passSizes(op, next, carried);
-    for (int64_t i = 0; i < count; ++i)
-      swapWithNext(bufferOf(op, i));
-    store(e->wrap(number) + 1, e->wrap(counter));
-    jump(head);
-
-    enter(after);
-    passSizes(op, carried, op.getResults());
-    for (mlir::Value stack : stacks) {
-      if (Dim height = shapeOf(stack)[0]; data.isBoundBy(op, height))
-        store(e->wrap(number), entryOf(height));
-      else
-        failUnless(equal(index(height), e->wrap(number)), numbers[op]);
+    follow({step.body.sequence, trips.inputs, openOutput});
+    for (const auto &[size, symbol] : step.settled) {
+      Val fits = (load(integer, trips.counter) < 1) |
+                 equal(index(size), index(symbol));
+      setSymbol(symbol, index(size));
+      failUnless(fits, index(step.number));
     }
+    move(step.body.after);
+    for (int64_t i = 0; i < step.carried; ++i)
+      swapWithNext(step.buffers[i]);
+    store(load(integer, trips.counter) + 1, trips.counter);
   }
 
-  /// The first trip settles the sizes that only the body knows.
-  void checkStackable(LoopOp op, const Shape &part, const Shape &stack,
-                      mlir::Value number) {
-    for (auto [size, settled] : llvm::zip(part, llvm::drop_begin(stack))) {
-      if (!data.isBoundBy(op, settled))
-        continue;
-      Val fits = (e->wrap(number) < 1) | equal(index(size), index(settled));
-      store(index(size), entryOf(settled));
-      failUnless(fits, numbers[op]);
-    }
-  }
-
-  /// Sets the symbols that `op` binds in `to`, all at once.
-  void passSizes(mlir::Operation *op, mlir::ValueRange from,
-                 mlir::ValueRange to) {
-    llvm::SmallVector<std::pair<Val, Dim>> moves;
-    for (auto [source, target] : llvm::zip(from, to))
-      for (auto [size, symbol] : llvm::zip(shapeOf(source), shapeOf(target)))
-        if (data.isBoundBy(op, symbol))
-          moves.emplace_back(index(size), symbol);
-    for (const auto &[value, symbol] : moves)
-      store(value, entryOf(symbol));
+  void move(const Schedule::Moves &moves) {
+    Vals values;
+    for (const Schedule::Move &each : moves)
+      values.push_back(index(each.size));
+    for (auto [each, value] : llvm::zip(moves, values))
+      setSymbol(each.symbol, value);
   }
 
   // Memory.
 
-  Frame &frameOf(mlir::Value tensor) {
-    return frames[tensor.getParentBlock()->getParentOp()];
-  }
-
-  Val startOf(const Frame &frame, const Place &place) {
-    auto port = [&](mlir::Value known, int64_t array) {
-      return known ? e->wrap(known)
-                   : load(pointer, word(field(array).value, place.index));
+  Val startOf(const Place &place) {
+    auto port = [&](int64_t array) {
+      return load(pointer, entry(field(array), place.index));
     };
     switch (place.space) {
-    case Place::Space::Input:
-      return port(frame.inputs[place.index], offsetof(rlx_call, inputs));
-    case Place::Space::Output:
-      return port(frame.outputs[place.index], offsetof(rlx_call, outputs));
-    case Place::Space::Slot:
-      return load(pointer, word(slots, frame.slots[place.index]));
-    case Place::Space::Weights:
-      return at(field(offsetof(rlx_call, weights)).value, place.index);
-    case Place::Space::Buffer:
+    case Space::Input:
+      return frame.inputs ? load(pointer, *frame.inputs + place.index)
+                          : port(offsetof(rlx_call, inputs));
+    case Space::Output:
+      return frame.outputs.contains(place.index)
+                 ? load(pointer, frame.outputs[place.index])
+                 : port(offsetof(rlx_call, outputs));
+    case Space::Slot:
+      return load(pointer, slots[frame.sequence] + place.index);
+    case Space::Weights:
+      return at(field(offsetof(rlx_call, weights)), place.index);
+    case Space::Buffer:
       return load(pointer, buffer(place.index));
     }
     llvm_unreachable("each space has its case");
   }
 
-  Val addressOf(mlir::Value tensor) {
-    Place place = placeOf(tensor);
-    return at(startOf(frameOf(tensor), place).value,
-              place.offset * static_cast<int64_t>(byteSize(dtypeOf(tensor))));
+  using EntryFunction::addressOf;
+  Val addressOf(const Stored &tensor) {
+    return at(startOf(tensor.place),
+              tensor.place.offset * int64_t(byteSize(tensor.type.dtype)));
   }
 
-  llvm::SmallVector<mlir::Value> addressesOf(mlir::ValueRange tensors) {
-    return llvm::map_to_vector(
-        tensors, [&](mlir::Value tensor) { return addressOf(tensor).value; });
+  void storeAddresses(llvm::ArrayRef<Stored> tensors, Word first) {
+    for (auto [i, tensor] : llvm::enumerate(tensors))
+      store(addressOf(tensor), first + i);
   }
 
-  void open(mlir::Value tensor) {
-    Place place = placeOf(tensor);
+  void open(const Stored &tensor) {
+    const Place &place = tensor.place;
     if (!place.opens)
       return;
-    TensorType whole{dtypeOf(tensor), *place.opens};
-    Frame &frame = frameOf(tensor);
-    if (place.space == Place::Space::Buffer)
+    TensorType whole{tensor.type.dtype, *place.opens};
+    if (place.space == Space::Buffer) {
       reserve(place.index, index(bytesOf(whole)));
-    else
-      frame.outputs[place.index] = frame.openOutput(place.index, whole).value;
+      return;
+    }
+    Val memory = frame.openOutput(place.index, whole);
+    store(memory, frame.outputs[place.index] = addWords(1));
   }
 
   Val allocateOutput(int64_t output, const TensorType &type) {
-    mlir::Value sizes = variable(type.rank());
+    Word sizes = addWords(type.rank());
     for (auto [axis, size] : llvm::enumerate(type.shape))
-      store(index(size), word(sizes, axis));
+      store(index(size), sizes + axis);
     return allocated(callBack(
         offsetof(rlx_call, allocate_output), pointer,
-        {field(offsetof(rlx_call, host)), index(output), e->wrap(sizes)}));
-  }
-
-  static int64_t bufferOf(mlir::Operation *op, int64_t result) {
-    return placeOf(op->getResult(result)).index;
+        {field(offsetof(rlx_call, host)), index(output), addressOf(sizes)}));
   }
 
   Val buffer(int64_t number) {
-    return at(field(offsetof(rlx_call, buffers)).value,
-              number * static_cast<int64_t>(sizeof(rlx_arena)));
+    return at(field(offsetof(rlx_call, buffers)),
+              number * int64_t(sizeof(rlx_arena)));
   }
 
   Val reserve(int64_t number, Val bytes, Val kept = {}) {
@@ -323,112 +298,28 @@ private:
 
   Val allocated(mlir::Value memory) {
     Val address = e->make<LLVM::PtrToIntOp>(integer, memory);
-    failUnless(belowUnsigned(index(0), address), RLX_NO_MEMORY);
+    failUnless(belowUnsigned(index(0), address), index(RLX_NO_MEMORY));
     return e->wrap(memory);
   }
 
   void swapWithNext(int64_t number) {
-    mlir::Value first = buffer(number).value, second = buffer(number + 1).value;
+    Val first = buffer(number), second = buffer(number + 1);
     for (size_t i = 0; i < sizeof(rlx_arena) / sizeof(int64_t); ++i) {
-      Val a = word(first, i), b = word(second, i), old = load(integer, a);
+      Val a = entry(first, i), b = entry(second, i), old = load(integer, a);
       store(load(integer, b), a);
       store(old, b);
     }
   }
 
-  // Blocks. Each has an emitter of its own, which reads the symbols afresh.
-
-  mlir::Block *addBlock() { return &function.getBody().emplaceBlock(); }
-
-  void enter(mlir::Block *block) {
-    e.emplace(block, model.getLoc(), 1);
-    loaded.clear();
-    loadedCall = nullptr;
-    steps = 0;
-  }
-
-  void keepBlockShort() {
-    if (++steps < stepsPerBlock)
-      return;
-    mlir::Block *next = addBlock();
-    jump(next);
-    enter(next);
-  }
-
-  void jump(mlir::Block *to) {
-    LLVM::BrOp::create(e->builder, e->location, to);
-  }
-
-  void branch(Val condition, mlir::Block *ifTrue, mlir::Block *ifFalse) {
-    LLVM::CondBrOp::create(e->builder, e->location, condition.value, ifTrue,
-                           ifFalse);
-  }
-
-  void finish(int64_t status) {
-    mlir::func::ReturnOp::create(e->builder, e->location, index(status).value);
-  }
-
-  void failUnless(Val condition, int64_t status) {
-    mlir::Block *failure = addBlock(), *rest = addBlock();
-    branch(condition, rest, failure);
-    enter(failure);
-    finish(status);
-    enter(rest);
-  }
-
   // Values.
 
-  mlir::Value call() {
-    if (!loadedCall)
-      loadedCall = load(pointer, e->wrap(savedCall)).value;
-    return loadedCall;
-  }
-
-  Val field(int64_t offset) { return load(pointer, at(call(), offset)); }
-
-  Val entryOf(const Dim &symbol) {
-    return word(field(offsetof(rlx_call, symbols)).value, symbolNumber(symbol));
-  }
-
-  Val index(const Dim &dim) {
-    for (const std::string &name : dim.symbols())
-      if (loaded.insert(name).second)
-        e->bind(load(integer, entryOf(Dim::symbol(name))), name);
-    return e->index(dim);
-  }
-
-  Val at(mlir::Value base, Val bytes) {
-    return e->make<LLVM::GEPOp>(pointer, byte, base,
-                                mlir::ValueRange(bytes.value));
-  }
-
-  Val at(mlir::Value base, const Dim &bytes) {
-    return bytes == 0 ? e->wrap(base) : at(base, index(bytes));
-  }
-
-  Val word(mlir::Value array, size_t number) {
-    return at(array, static_cast<int64_t>(number * sizeof(int64_t)));
-  }
-
-  Val load(mlir::Type type, Val address) {
-    return e->make<LLVM::LoadOp>(type, address.value);
-  }
-
-  void store(Val value, Val address) {
-    LLVM::StoreOp::create(e->builder, e->location, value.value, address.value);
+  Val field(int64_t offset, mlir::Type type = {}) {
+    return load(type ? type : pointer, at(load(pointer, call), offset));
   }
 
   Val isSet(Val flag) {
     Val value = load(byte, flag);
     return belowUnsigned(value.like(0), value);
-  }
-
-  /// In the entry block, so that a loop does not pile them up.
-  mlir::Value variable(int64_t words) {
-    auto builder = mlir::OpBuilder::atBlockBegin(&function.front());
-    return LLVM::AllocaOp::create(
-        builder, e->location, pointer, integer,
-        mlir::arith::ConstantIntOp::create(builder, e->location, words, 64));
   }
 
   mlir::Value callBack(int64_t offset, mlir::Type result,
@@ -443,29 +334,20 @@ private:
         .getResult();
   }
 
-  FuncOp model;
-  const Schedule &schedule;
-  DataSymbols data;
-  mlir::MLIRContext *context = model.getContext();
-  mlir::Type pointer = LLVM::LLVMPointerType::get(context);
-  mlir::Type integer = mlir::IntegerType::get(context, 64);
-  mlir::Type byte = mlir::IntegerType::get(context, 8);
-  FuncOp function;
-  /// Of the kernels in the schedule, and of the checks from 1.
-  llvm::DenseMap<mlir::Operation *, int64_t> numbers;
-  std::map<mlir::Operation *, Frame> frames;
-  /// On the stack.
-  mlir::Value savedCall, slots, scratch, args;
-  std::optional<Emitter> e;
-  std::set<std::string> loaded;
-  mlir::Value loadedCall;
-  size_t steps = 0;
+  const Stages &stages;
+  /// Of each sequence, with those that it calls.
+  std::vector<size_t> lengths;
+  Word call = addWords(1), scratch = addWords(1), args{};
+  /// The addresses of each sequence's slots, which lie in one row.
+  std::vector<Word> slots;
+  Frame frame;
 };
 
 } // namespace
 
-void emitRun(FuncOp model, const Schedule &schedule) {
-  RunEmitter(model, schedule).run();
+void emitRun(mlir::Operation *before, const Schedule &schedule,
+             const Stages &stages) {
+  RunEmitter(before, schedule, stages).run();
 }
 
 } // namespace rlx

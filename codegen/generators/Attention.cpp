@@ -4,21 +4,32 @@
 // lie. With the instruction for it, bf16 is packed and multiplied in pairs.
 
 #include "codegen/emitter/Conversions.h"
-#include "codegen/emitter/Dots.h"
-#include "codegen/emitter/Functions.h"
 #include "codegen/generators/Generators.h"
-#include "codegen/generators/Multiplier.h"
+#include "codegen/generators/Microkernel.h"
 #include "codegen/generators/Row.h"
-#include "codegen/generators/Tile.h"
 
 namespace rlx {
 namespace {
+
+/// A single query sums so many vectors of the values side by side, which hides
+/// the latency of a multiply-add.
+constexpr int64_t vectorsForOneQuery = 8;
+
+Microkernel microkernelFor(const Target &target, AttentionOp op) {
+  Shape key = shapeOf(op.getKey());
+  int64_t width = target.panelWidth(widened(dtypeOf(op)), key.end()[-2],
+                                    shapeOf(op).back());
+  if (dtypeOf(op) == DType::BF16 && target.hasBf16Dot && key.back() % 2 == 0)
+    return {target, *WordForm::of(DType::BF16, 16), width};
+  return {target, dtypeOf(op), width};
+}
 
 class Attention {
 public:
   Attention(Kernel &kernel, AttentionOp op)
       : kernel(kernel), formula(kernel.formula), op(op),
-        dtype(widened(dtypeOf(op))) {
+        microkernel(microkernelFor(kernel.target, op)),
+        dtype(microkernel.sumType), height(microkernel.tileRows()) {
     Shape keyShape = shapeOf(op.getKey());
     heads = formula.variables(shapeOf(op));
     store = formula.store(heads);
@@ -40,34 +51,152 @@ public:
     key = trace(op.getKey(), column, step);
     value = trace(op.getValue(), column, feature);
     bias = trace(op.getBias(), row, column);
-    panelWidth = kernel.target.panelWidth(dtype, keys, features);
-    paddedKeys = ceilDiv(keys, panelWidth) * panelWidth;
-    if (dtypeOf(op) == DType::BF16 && kernel.target.hasBf16Dot &&
-        depth % 2 == 0)
-      perWord = 2;
+
+    int64_t width = microkernel.panelWidth;
+    paddedKeys = ceilDiv(keys, width) * width;
+    valuesAt = paddedKeys * depth;
+    factorsAt = valuesAt + ceilDiv(features, width) * width * keys;
+    scoresAt = factorsAt + width * height;
+    // The extra panel keeps the rows of scores out of one cache set.
+    pitch = paddedKeys + width;
   }
 
   void generate() {
     auto [one, several] = oneOrSeveral(rows);
     if (several != 0)
-      generateTiles(several);
+      addTileStage(several);
     if (one != 0)
-      generateSingleQuery(one);
+      addOneQueryStage(one);
   }
 
 private:
-  Buffer scratchAt(Task &task, const Dim &offset) const {
-    return Buffer{task.scratch, dtype}.at(offset);
+  void addTileStage(const Dim &enabled) {
+    Grid grid{formula.extentsOf(heads),
+              height * keys * (depth + features) / kernel.width,
+              (scoresAt + height * pitch) * int64_t(byteSize(dtype))};
+    grid.counts.push_back(ceilDiv(rows, height) * enabled);
+    kernel.addStage(grid, [&](Task &task) {
+      task.onNewGroup([&] { packHead(task, task.at(heads)); });
+      emitQueries(task, task.at(heads), task.index.back() * height);
+    });
+  }
+
+  void addOneQueryStage(const Dim &enabled) {
+    constexpr int64_t loadAndMultiply = 2;
+    Grid grid{formula.extentsOf(heads),
+              loadAndMultiply * keys * (depth + features) / kernel.width,
+              paddedKeys * int64_t(byteSize(dtype))};
+    grid.counts.push_back(enabled);
+    kernel.addStage(grid, [&](Task &task) {
+      emitOneQuery(task, task.at(heads).with(row, 0));
+    });
+  }
+
+  Buffer scratchAt(Site &site, const Dim &offset) const {
+    return Buffer{site.scratch, dtype}.at(offset);
+  }
+
+  ScratchPanels packedKeys(Site &site) const {
+    return {microkernel, site.scratch, depth};
+  }
+
+  ScratchPanels packedValues(Site &site) const {
+    return {microkernel, scratchAt(site, valuesAt).base, keys};
+  }
+
+  void packHead(Site &site, const Bindings &head) const {
+    packedKeys(site).fill(site, key, head, step, column);
+    packedValues(site).fill(site, value, head, column, feature);
+  }
+
+  /// Emits a tile of queries from `first` on, of a head that has been packed.
+  void emitQueries(Site &site, const Bindings &head, const Dim &first) {
+    Emitter &e = site.e;
+    Buffer factors = scratchAt(site, factorsAt),
+           scores = scratchAt(site, scoresAt);
+    std::vector<Bindings> queries;
+    // The last tile repeats the last query.
+    for (int64_t i = 0; i < height; ++i)
+      queries.push_back(head.with(row, min(first + i, rows - 1)));
+
+    multiply(
+        e, packedKeys(site), keys,
+        [&](int64_t i, const Dim &at) {
+          return microkernel.loadLeft(site, query, queries[i], step, at);
+        },
+        [&](size_t i, const Lanes &lanes, Val score) {
+          scores.store(score,
+                       int64_t(i) * pitch + lanes.begin + Emitter::lane());
+        });
+    std::vector<Row> weights;
+    for (int64_t i = 0; i < height; ++i)
+      weights.push_back({scores.at(i * pitch), keys});
+    for (auto [i, factor] : llvm::enumerate(weigh(site, queries, weights)))
+      factors.store(factor, int64_t(i));
+    if (microkernel.form)
+      for (const Row &each : weights)
+        narrowInPlace(e, each);
+    multiply(
+        e, packedValues(site), features,
+        [&](int64_t i, const Dim &at) {
+          return microkernel.loadLeft(scores, i * pitch + at);
+        },
+        [&](size_t i, const Lanes &lanes, Val sum) {
+          site.finish(store, queries[i].with(feature, lanes),
+                      sum * factors.load(int64_t(i)));
+        });
+  }
+
+  /// Multiplies a tile of rows with all `count` columns of `right`.
+  void multiply(Emitter &e, const ScratchPanels &right, const Dim &count,
+                llvm::function_ref<Val(int64_t row, const Dim &step)> left,
+                RegisterTile::Visit finish) const {
+    microkernel.forEachPanel(e, count, [&](Columns columns) {
+      RegisterTile tile(e, microkernel, height, columns);
+      e.loop(0, right.steps, tile.sums, [&](const Dim &at) {
+        tile.step([&](size_t i, int64_t) { return left(int64_t(i), at); },
+                  [&](int64_t, auto &lanes) { return right.load(at, lanes); });
+      });
+      tile.forEachSum(finish);
+    });
+  }
+
+  void emitOneQuery(Site &site, const Bindings &head) {
+    Emitter &e = site.e;
+    Row scores{scratchAt(site, 0), keys};
+    e.loop(0, keys, [&](const Dim &n) {
+      Val dot =
+          Row{scores.buffer, depth}.fold(ReduceKind::Sum, [&](auto &lanes) {
+            Bindings at = head.with(column, n).with(step, lanes);
+            return site.value(query, at) * site.value(key, at);
+          });
+      scores.buffer.store(dot, n);
+    });
+    Val factor = weigh(site, head, scores)[0];
+    Microkernel inPlace(kernel.target, dtype, vectorsForOneQuery * e.width());
+    inPlace.forEachPanel(e, features, [&](Columns columns) {
+      RegisterTile tile(e, inPlace, 1, columns);
+      e.loop(0, keys, tile.sums, [&](const Dim &n) {
+        tile.step([&](size_t, int64_t) { return scores.buffer.load(n); },
+                  [&](int64_t, const Lanes &lanes) {
+                    return site.value(
+                        value, head.with(column, n).with(feature, lanes));
+                  });
+      });
+      tile.forEachSum([&](size_t, const Lanes &lanes, Val sum) {
+        site.finish(store, head.with(feature, lanes), sum * factor);
+      });
+    });
   }
 
   /// Turns rows of raw scores into weights, but for the factors that it
   /// returns.
-  Vals weigh(Task &task, llvm::ArrayRef<Bindings> at,
+  Vals weigh(Site &site, llvm::ArrayRef<Bindings> at,
              llvm::ArrayRef<Row> scores) {
-    Emitter &e = task.e;
+    Emitter &e = site.e;
     Vals sums = exponentiate(scores, [&](size_t i, const Lanes &lanes) {
       Val score = scores[i].read(lanes) * op.getScale();
-      return bias ? score + task.value(bias, at[i].with(column, lanes)) : score;
+      return bias ? score + site.value(bias, at[i].with(column, lanes)) : score;
     });
     for (size_t i = 0; i < sums.size(); ++i) {
       Val sum = sums[i], usable = 0 < sum;
@@ -82,36 +211,6 @@ private:
     return sums;
   }
 
-  /// Runs `body` on each panel of `count` columns.
-  template <typename Body>
-  void forEachPanel(Emitter &e, const Dim &count, Body body) const {
-    e.loop(0, ceilDiv(count, panelWidth),
-           [&](const Dim &panel) { e.block(panel, panelWidth, count, body); });
-  }
-
-  /// Where `lanes` of row `inner` are, in a packed matrix of `height` rows.
-  Dim packed(const Lanes &lanes, const Dim &inner, const Dim &height) const {
-    return (lanes.begin / panelWidth * height + inner) * panelWidth +
-           lanes.begin % panelWidth + Emitter::lane();
-  }
-
-  /// Row `number` of `element` along `inner`, or that pair of rows as words.
-  Val packedRow(Task &task, const Element *element, const Bindings &at,
-                const Dim &inner, const Dim &number) const {
-    if (perWord == 1)
-      return task.value(element, at.with(inner, number));
-    auto bitsOf = [&](const Dim &position) {
-      return reinterpret(task.value(element, at.with(inner, position)),
-                         DType::F32, DType::I32);
-    };
-    Dim count = formula.extentOf(inner), second = 2 * number + 1;
-    Val low = (bitsOf(2 * number) >> 16) & 0xffff;
-    if (count % 2 == 0)
-      return low | bitsOf(second);
-    return choose(task.e.test({{second, count}}),
-                  low | bitsOf(min(second, count - 1)), low);
-  }
-
   /// Rounds `weights` to bf16 in place, with a zero after an odd count.
   void narrowInPlace(Emitter &e, const Row &weights) const {
     Row narrowed{{weights.buffer.base, DType::BF16}, keys};
@@ -121,153 +220,25 @@ private:
     });
   }
 
-  void generateTiles(const Dim &enabled) {
-    int64_t height = kernel.target.tileRows(panelWidth / kernel.width);
-    Dim tiles = ceilDiv(rows, height);
-    Dim valuesAt = paddedKeys * depth;
-    Dim factorsAt =
-        valuesAt + ceilDiv(features, panelWidth) * panelWidth * keys;
-    Dim scoresAt = factorsAt + panelWidth * height;
-    // The extra panel keeps the rows of scores out of one cache set.
-    Dim pitch = paddedKeys + panelWidth;
-    Work work{formula.extentsOf(heads),
-              height * keys * (depth + features) / kernel.width,
-              (scoresAt + height * pitch) * int64_t(byteSize(dtype))};
-    work.counts.push_back(tiles * enabled);
-    kernel.addStage(work, [&](Task &task) {
-      Emitter &e = task.e;
-      Bindings head = Bindings().with(heads, task.index);
-      Buffer packedKeys = scratchAt(task, 0),
-             packedValues = scratchAt(task, valuesAt);
-      if (perWord > 1)
-        packedKeys.dtype = packedValues.dtype = DType::I32;
-      Buffer factors = scratchAt(task, factorsAt),
-             scores = scratchAt(task, scoresAt);
-      auto pack = [&](Buffer to, const Element *from, const Dim &inner,
-                      const Dim &across) {
-        Dim count = ceilDiv(formula.extentOf(inner), perWord);
-        forEachPanel(e, formula.extentOf(across), [&](auto vectors) {
-          e.loop(0, count, [&](const Dim &i) {
-            for (const Lanes &lanes : vectors)
-              to.store(
-                  packedRow(task, from, head.with(across, lanes), inner, i),
-                  packed(lanes, i, count));
-          });
-        });
-      };
-      auto multiply = [&](auto left, Buffer right, const Dim &steps,
-                          llvm::ArrayRef<Lanes> vectors) {
-        Dim count = ceilDiv(steps, perWord);
-        Vals sums(height * vectors.size(), e.splat(literal(e, 0, dtype)));
-        e.loop(0, count, sums, [&](const Dim &i) {
-          Vals loaded;
-          for (const Lanes &lanes : vectors)
-            loaded.push_back(right.load(packed(lanes, i, count)));
-          auto element = [&](size_t r) { return left(int64_t(r), i); };
-          if (perWord == 1)
-            return addOuterProduct(sums, element, loaded);
-          for (auto [at, sum] : llvm::enumerate(sums))
-            sum = dotBf16(kernel.target, sum, element(at / loaded.size()),
-                          loaded[at % loaded.size()]);
-        });
-        return sums;
-      };
-      task.onNewGroup([&] {
-        pack(packedKeys, key, step, column);
-        pack(packedValues, value, column, feature);
-      });
-
-      // The last tile repeats the last query.
-      auto atRow = [&](const Dim &r) {
-        return head.with(row, min(task.index.back() * height + r, rows - 1));
-      };
-      forEachPanel(e, keys, [&](auto vectors) {
-        auto left = [&](int64_t r, const Dim &i) {
-          return loadWord(task, query, atRow(r), step, i * perWord, perWord);
-        };
-        Vals sums = multiply(left, packedKeys, depth, vectors);
-        Val *sum = sums.begin();
-        for (int64_t r = 0; r < height; ++r)
-          for (const Lanes &lanes : vectors)
-            scores.store(*sum++, r * pitch + lanes.begin + Emitter::lane());
-      });
-      std::vector<Bindings> queries;
-      std::vector<Row> weights;
-      for (int64_t r = 0; r < height; ++r) {
-        queries.push_back(atRow(r));
-        weights.push_back({scores.at(r * pitch), keys});
-      }
-      for (auto [r, factor] : llvm::enumerate(weigh(task, queries, weights)))
-        factors.store(factor, int64_t(r));
-      if (perWord > 1)
-        for (const Row &each : weights)
-          narrowInPlace(e, each);
-      forEachPanel(e, features, [&](auto vectors) {
-        auto left = [&](int64_t r, const Dim &i) {
-          return perWord == 1 ? scores.load(r * pitch + i)
-                              : scores.loadWord(r * pitch + i);
-        };
-        Vals sums = multiply(left, packedValues, keys, vectors);
-        Val *sum = sums.begin();
-        for (int64_t r = 0; r < height; ++r)
-          for (const Lanes &lanes : vectors)
-            task.finish(store, atRow(r).with(feature, lanes),
-                        *sum++ * factors.load(r));
-      });
-    });
-  }
-
-  void generateSingleQuery(const Dim &enabled) {
-    int64_t size = 8 * kernel.width;
-    Work work{formula.extentsOf(heads),
-              2 * keys * (depth + features) / kernel.width,
-              paddedKeys * int64_t(byteSize(dtype))};
-    work.counts.push_back(enabled);
-    kernel.addStage(work, [&](Task &task) {
-      Emitter &e = task.e;
-      Bindings head = Bindings().with(heads, task.index).with(row, 0);
-      Row scores{scratchAt(task, 0), keys};
-      e.loop(0, keys, [&](const Dim &n) {
-        Val dot =
-            Row{scores.buffer, depth}.fold(ReduceKind::Sum, [&](auto &lanes) {
-              Bindings at = head.with(column, n).with(step, lanes);
-              return task.value(query, at) * task.value(key, at);
-            });
-        scores.buffer.store(dot, n);
-      });
-      Val factor = weigh(task, head, scores)[0];
-      e.loop(0, ceilDiv(features, size), [&](const Dim &block) {
-        e.block(block, size, features, [&](auto vectors) {
-          Vals sums(vectors.size(), e.splat(literal(e, 0, dtype)));
-          e.loop(0, keys, sums, [&](const Dim &n) {
-            Vals loaded;
-            for (const Lanes &lanes : vectors)
-              loaded.push_back(
-                  task.value(value, head.with(column, n).with(feature, lanes)));
-            addOuterProduct(
-                sums, [&](size_t) { return scores.buffer.load(n); }, loaded);
-          });
-          for (auto [sum, lanes] : llvm::zip(sums, vectors))
-            task.finish(store, head.with(feature, lanes), sum * factor);
-        });
-      });
-    });
-  }
-
   Kernel &kernel;
   Formula &formula;
   AttentionOp op;
+  Microkernel microkernel;
   DType dtype;
+  /// The queries in a tile.
+  int64_t height;
   Nest heads;
   Dim row, column, step, feature;
   Dim rows, keys, depth, features, paddedKeys;
-  int64_t panelWidth, perWord = 1;
+  /// In scratch memory, after the keys, and from one row of scores to the next.
+  Dim valuesAt, factorsAt, scoresAt, pitch;
   const Element *query, *key, *value, *bias, *store;
 };
 
 } // namespace
 
-void generateAttention(Kernel &kernel, AttentionOp op) {
+template <>
+void generate(Kernel &kernel, AttentionOp op) {
   Attention(kernel, op).generate();
 }
 

@@ -5,8 +5,13 @@
 
 namespace rlx {
 
+/// Enough that finding a task's place costs little, and few enough that a row
+/// can be shared between threads.
+static constexpr int64_t vectorsPerTask = 256;
+/// In vector operations: two loads, some arithmetic and a store.
+static constexpr int64_t vectorCost = 4;
+
 void generateMap(Kernel &kernel, mlir::Value copied) {
-  constexpr int64_t vectorsPerTask = 256;
   Formula &formula = kernel.formula;
   Nest outer = formula.variables(shapeOf(kernel.op.getResult(0)));
   const Element *input = copied ? formula.element(copied, outer) : nullptr;
@@ -17,24 +22,27 @@ void generateMap(Kernel &kernel, mlir::Value copied) {
   Dim inner = outer.back(), length = formula.extentOf(inner);
   outer.pop_back();
 
-  int64_t chunk = vectorsPerTask * kernel.width;
-  Shape counts = formula.extentsOf(outer);
-  counts.push_back(ceilDiv(length, chunk));
-  Dim cost = 4 * ceilDiv(min(length, chunk), kernel.width);
-  kernel.addStage({counts, cost}, [&](Task &task) {
-    Emitter &e = task.e;
-    Bindings row = Bindings().with(outer, task.index);
+  auto emitRegion = [&](Site &site, const Bindings &row, const Span &vectors) {
+    Emitter &e = site.e;
     auto emit = [&](const Lanes &lanes) {
       Bindings at = row.with(inner, lanes);
-      task.finish(store, at, input ? task.value(input, at) : Val());
+      site.finish(store, at, input ? site.value(input, at) : Val());
     };
-    Dim first = task.index.back() * vectorsPerTask;
     Dim whole = length / e.width(), rest = length % e.width();
-    e.loop(first, min(first + vectorsPerTask, whole),
+    e.loop(vectors.begin, min(vectors.end, whole),
            [&](const Dim &i) { emit({i * e.width(), e.width()}); });
-    // The partial vector, if there is one and it falls to this task.
-    e.branch({{0, rest}, {whole - first, vectorsPerTask}},
+    // The partial vector, if there is one and it lies in the region.
+    e.branch({{0, rest}, {whole - vectors.begin, vectors.end - vectors.begin}},
              [&] { emit({whole * e.width(), rest}); });
+  };
+
+  int64_t chunk = vectorsPerTask * kernel.width;
+  Grid grid{formula.extentsOf(outer),
+            vectorCost * ceilDiv(min(length, chunk), kernel.width)};
+  grid.counts.push_back(ceilDiv(length, chunk));
+  kernel.addStage(grid, [&](Task &task) {
+    Dim first = task.index.back() * vectorsPerTask;
+    emitRegion(task, task.at(outer), {first, first + vectorsPerTask});
   });
 }
 

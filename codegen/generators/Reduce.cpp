@@ -8,6 +8,13 @@
 namespace rlx {
 namespace {
 
+/// Separate results are summed so many vectors at a time, which is a few cache
+/// lines of each row that is read.
+constexpr int64_t vectorsPerTask = 4;
+/// In vector operations, for one vector of the input. Sums side by side hide
+/// each other's latency.
+constexpr int64_t loneFoldCost = 4, sharedFoldCost = 2;
+
 class Reduction {
 public:
   Reduction(Kernel &kernel, ReduceOp op)
@@ -25,80 +32,85 @@ public:
     formula.merge(kept);
     formula.merge(reduced);
     count = product(formula.extentsOf(reduced));
+    Nest &withLanes = lastAxisIsReduced ? reduced : kept;
+    inner = withLanes.back();
+    withLanes.pop_back();
   }
 
-  void generate() { lastAxisIsReduced ? foldLanes() : keepLanes(); }
+  void generate() {
+    Grid grid{formula.extentsOf(kept)};
+    if (lastAxisIsReduced) {
+      grid.cost = loneFoldCost * ceilDiv(count, kernel.width);
+      return kernel.addStage(
+          grid, [&](Task &task) { emitOneResult(task, task.at(kept)); });
+    }
+    int64_t size = vectorsPerTask * kernel.width;
+    Dim length = formula.extentOf(inner);
+    grid.counts.push_back(ceilDiv(length, size));
+    grid.cost = sharedFoldCost * vectorsPerTask * count;
+    kernel.addStage(grid, [&](Task &task) {
+      task.e.block(task.index.back(), size, length, [&](auto vectors) {
+        emitResults(task, task.at(kept), vectors);
+      });
+    });
+  }
 
 private:
   Val fold(Val sum, Val next) const {
     return compute(foldOf(kind), dtype, {sum, next});
   }
 
-  void finish(Task &task, const Bindings &at, Val sum) const {
+  void finish(Site &site, const Bindings &at, Val sum) const {
     if (kind == ReduceKind::Mean) {
       // A narrow integer could not hold the count.
       DType wide = isFloat(dtype) || dtype == DType::U64 ? dtype : DType::I64;
-      Val divisor = convert(task.e.index(count), DType::I64, wide);
+      Val divisor = convert(site.e.index(count), DType::I64, wide);
       sum = compute(Function::Div, wide, {convert(sum, dtype, wide), divisor});
       sum = convert(sum, wide, dtype);
     }
-    task.finish(store, at, sum);
+    site.finish(store, at, sum);
   }
 
-  void foldLanes() {
-    Dim inner = reduced.back();
-    reduced.pop_back();
-    Work work{formula.extentsOf(kept), 4 * ceilDiv(count, kernel.width)};
-    kernel.addStage(work, [&](Task &task) {
-      Emitter &e = task.e;
-      Bindings result = Bindings().with(kept, task.index);
-      Val identity = identityOf(e, kind, dtype);
-      Vals sum{identity};
-      task.loops(reduced, result, sum, [&](const Bindings &row) {
-        e.sweep(formula.extentOf(inner), sum, [&](const Lanes &lanes) {
-          Val next = task.value(input, row.with(inner, lanes));
-          sum[0] = fold(sum[0], e.masked(lanes, next, identity));
-        });
+  void emitOneResult(Site &site, const Bindings &result) const {
+    Emitter &e = site.e;
+    Val identity = identityOf(e, kind, dtype);
+    Vals sum{identity};
+    site.loops(reduced, result, sum, [&](const Bindings &row) {
+      e.sweep(formula.extentOf(inner), sum, [&](const Lanes &lanes) {
+        Val next = site.value(input, row.with(inner, lanes));
+        sum[0] = fold(sum[0], e.masked(lanes, next, identity));
       });
-      finish(task, result,
-             e.acrossLanes(sum[0], [&](Val a, Val b) { return fold(a, b); }));
     });
+    finish(site, result,
+           e.acrossLanes(sum[0], [&](Val a, Val b) { return fold(a, b); }));
   }
 
-  void keepLanes() {
-    constexpr int64_t vectorsPerTask = 4;
-    int64_t size = vectorsPerTask * kernel.width;
-    Dim inner = kept.back(), length = formula.extentOf(inner);
-    kept.pop_back();
-    Shape counts = formula.extentsOf(kept);
-    counts.push_back(ceilDiv(length, size));
-    kernel.addStage({counts, 2 * vectorsPerTask * count}, [&](Task &task) {
-      Bindings results = Bindings().with(kept, task.index);
-      task.e.block(task.index.back(), size, length, [&](auto vectors) {
-        Vals sums(vectors.size(), identityOf(task.e, kind, dtype));
-        task.loops(reduced, results, sums, [&](const Bindings &row) {
-          for (auto [sum, lanes] : llvm::zip(sums, vectors))
-            sum = fold(sum, task.value(input, row.with(inner, lanes)));
-        });
-        for (auto [sum, lanes] : llvm::zip(sums, vectors))
-          finish(task, results.with(inner, lanes), sum);
-      });
+  void emitResults(Site &site, const Bindings &results,
+                   llvm::ArrayRef<Lanes> vectors) const {
+    Vals sums(vectors.size(), identityOf(site.e, kind, dtype));
+    site.loops(reduced, results, sums, [&](const Bindings &row) {
+      for (auto [sum, lanes] : llvm::zip(sums, vectors))
+        sum = fold(sum, site.value(input, row.with(inner, lanes)));
     });
+    for (auto [sum, lanes] : llvm::zip(sums, vectors))
+      finish(site, results.with(inner, lanes), sum);
   }
 
   Kernel &kernel;
   Formula &formula;
   ReduceKind kind;
   DType dtype;
+  /// Without `inner`, which runs across the lanes.
   Nest kept, reduced;
-  Dim count;
+  Dim inner, count;
   bool lastAxisIsReduced = true;
   const Element *input, *store;
 };
 
 } // namespace
 
-void generateReduce(Kernel &kernel, ReduceOp op) {
+template <>
+void generate(Kernel &kernel, ReduceOp op) {
   Reduction(kernel, op).generate();
 }
 

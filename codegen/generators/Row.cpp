@@ -10,6 +10,9 @@
 namespace rlx {
 namespace {
 
+/// In vector operations: of all passes over one vector, and of folding lanes.
+constexpr int64_t vectorCost = 16, rowCost = 64;
+
 Vals foldRows(llvm::ArrayRef<Row> rows, ReduceKind kind, RowsSource source) {
   Emitter &e = *rows[0].buffer.base.emitter;
   auto combine = [&](Val a, Val b) {
@@ -41,20 +44,42 @@ void forEachRow(Kernel &kernel, int64_t axis, Body body) {
   outer.erase(outer.begin() + axis);
   formula.merge(outer);
 
-  Dim vectors = ceilDiv(length, kernel.width);
-  Work work{formula.extentsOf(outer), 16 * vectors + 64,
-            vectors * kernel.width * int64_t(byteSize(dtype))};
-  kernel.addStage(work, [&](Task &task) {
-    Bindings at = Bindings().with(outer, task.index);
+  auto emitRow = [&](Site &site, const Bindings &at) {
     auto read = [&](const Lanes &lanes) {
-      return task.value(input, at.with(inner, lanes));
+      return site.value(input, at.with(inner, lanes));
     };
     auto write = [&](Row::Source result) {
-      task.e.sweep(length, [&](const Lanes &lanes) {
-        task.finish(store, at.with(inner, lanes), result(lanes));
+      site.e.sweep(length, [&](const Lanes &lanes) {
+        site.finish(store, at.with(inner, lanes), result(lanes));
       });
     };
-    body(Row{{task.scratch, dtype}, length}, read, write);
+    body(Row{{site.scratch, dtype}, length}, read, write);
+  };
+  Dim vectors = ceilDiv(length, kernel.width);
+  Grid grid{formula.extentsOf(outer), vectorCost * vectors + rowCost,
+            vectors * kernel.width * int64_t(byteSize(dtype))};
+  kernel.addStage(grid, [&](Task &task) { emitRow(task, task.at(outer)); });
+}
+
+void generateNorm(Kernel &kernel, int64_t axis, Scalar epsilon, bool centred) {
+  forEachRow(kernel, axis, [&](Row row, auto read, auto write) {
+    DType dtype = row.buffer.dtype;
+    Val count =
+        convert(row.buffer.base.emitter->index(row.length), DType::I64, dtype);
+    auto fill = [&](const Lanes &lanes) {
+      return row.write(lanes, read(lanes));
+    };
+    // The variance has a pass of its own: E[x^2] - E[x]^2 would cancel.
+    Val mean = centred ? row.fold(ReduceKind::Sum, fill) / count : Val();
+    auto centre = [&](const Lanes &lanes) {
+      return centred ? row.read(lanes) - mean : row.read(lanes);
+    };
+    Val squares = row.fold(ReduceKind::Sum, [&](const Lanes &lanes) {
+      Val x = centred ? centre(lanes) : fill(lanes);
+      return x * x;
+    });
+    Val scale = 1 / compute(Function::Sqrt, dtype, squares / count + epsilon);
+    write([&](const Lanes &lanes) { return centre(lanes) * scale; });
   });
 }
 
@@ -83,7 +108,8 @@ Vals exponentiate(llvm::ArrayRef<Row> rows, RowsSource source) {
   });
 }
 
-void generateSoftmax(Kernel &kernel, SoftmaxOp op) {
+template <>
+void generate(Kernel &kernel, SoftmaxOp op) {
   forEachRow(kernel, op.getAxis(), [](Row row, auto read, auto write) {
     Val scale = 1 / exponentiate(row, [&](size_t, auto &lanes) {
                   return read(lanes);
@@ -92,26 +118,14 @@ void generateSoftmax(Kernel &kernel, SoftmaxOp op) {
   });
 }
 
-void generateNorm(Kernel &kernel, int64_t axis, Scalar epsilon, bool centred) {
-  forEachRow(kernel, axis, [&](Row row, auto read, auto write) {
-    DType dtype = row.buffer.dtype;
-    Val count =
-        convert(row.buffer.base.emitter->index(row.length), DType::I64, dtype);
-    auto fill = [&](const Lanes &lanes) {
-      return row.write(lanes, read(lanes));
-    };
-    // The variance has a pass of its own: E[x^2] - E[x]^2 would cancel.
-    Val mean = centred ? row.fold(ReduceKind::Sum, fill) / count : Val();
-    auto centre = [&](const Lanes &lanes) {
-      return centred ? row.read(lanes) - mean : row.read(lanes);
-    };
-    Val squares = row.fold(ReduceKind::Sum, [&](const Lanes &lanes) {
-      Val x = centred ? centre(lanes) : fill(lanes);
-      return x * x;
-    });
-    Val scale = 1 / compute(Function::Sqrt, dtype, squares / count + epsilon);
-    write([&](const Lanes &lanes) { return centre(lanes) * scale; });
-  });
+template <>
+void generate(Kernel &kernel, LayerNormOp op) {
+  generateNorm(kernel, op.getAxis(), op.getEpsilon(), /*centred=*/true);
+}
+
+template <>
+void generate(Kernel &kernel, RmsNormOp op) {
+  generateNorm(kernel, op.getAxis(), op.getEpsilon(), /*centred=*/false);
 }
 
 } // namespace rlx

@@ -6,31 +6,44 @@
 #include "codegen/generators/Generators.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace rlx {
 namespace {
 
-/// The lines of an anchor's input along one axis, with one task for each.
-struct Lines {
-  Lines(Formula &formula, mlir::Value tensor, int64_t axis)
-      : others(formula.variables(shapeOf(tensor))), along(others[axis]),
-        length(formula.extentOf(along)), input(formula.element(tensor, others)),
-        store(formula.store(others)) {
-    others.erase(others.begin() + axis);
-    formula.merge(others);
-    counts = formula.extentsOf(others);
+/// In vector operations, for one element. A sort passes over each many times.
+constexpr int64_t foldCost = 4, scatterCost = 8, sortCost = 64;
+
+/// One line of an anchor's input along an axis, and of its result.
+struct Line {
+  Val read(const Dim &position) const {
+    return site.value(input, at.with(along, position));
+  }
+  void write(const Dim &position, Val value) const {
+    site.finish(store, at.with(along, position), value);
   }
 
-  Bindings at(const Task &task, const Dim &position) const {
-    return Bindings().with(others, task.index).with(along, position);
-  }
-
-  Nest others;
-  Dim along, length;
+  Site &site;
+  Bindings at;
+  Dim along;
   const Element *input, *store;
-  Shape counts;
 };
+
+/// Adds a stage with one task for each line.
+void forEachLine(Kernel &kernel, int64_t axis, const Dim &cost,
+                 const Dim &scratchBytes,
+                 llvm::function_ref<void(const Line &)> emit) {
+  Formula &formula = kernel.formula;
+  mlir::Value tensor = formula.anchor()->getOperand(0);
+  Nest others = formula.variables(shapeOf(tensor));
+  const Element *input = formula.element(tensor, others);
+  const Element *store = formula.store(others);
+  Dim along = others[axis];
+  others.erase(others.begin() + axis);
+  formula.merge(others);
+  kernel.addStage(
+      {formula.extentsOf(others), cost, scratchBytes},
+      [&](Task &task) { emit({task, task.at(others), along, input, store}); });
+}
 
 Val sortsBelow(Val a, Val b, DType dtype) {
   Val lower = compute(Function::Lower, dtype, {a, b});
@@ -58,34 +71,32 @@ void mergeRuns(const Buffer &from, const Buffer &to, const Dim &length,
 
 } // namespace
 
-void generateCumulative(Kernel &kernel, CumulativeOp op) {
-  Lines lines(kernel.formula, op.getInput(), op.getAxis());
+template <>
+void generate(Kernel &kernel, CumulativeOp op) {
   DType dtype = widened(dtypeOf(op));
-  kernel.addStage({lines.counts, 4 * lines.length}, [&](Task &task) {
-    Emitter &e = task.e;
-    Vals total{e.make<mlir::vector::ExtractOp>(
-        identityOf(e, op.getKind(), dtype).value, 0)};
-    e.loop(0, lines.length, total, [&](const Dim &i) {
-      Val next = task.value(lines.input, lines.at(task, i));
-      total[0] = compute(foldOf(op.getKind()), dtype, {total[0], next});
-      task.finish(lines.store, lines.at(task, i), total[0]);
+  Dim length = shapeOf(op)[op.getAxis()];
+  forEachLine(kernel, op.getAxis(), foldCost * length, 0, [&](auto &line) {
+    Emitter &e = line.site.e;
+    Vals total{literal(e, identityOf(op.getKind(), dtype), dtype)};
+    e.loop(0, length, total, [&](const Dim &i) {
+      total[0] = compute(foldOf(op.getKind()), dtype, {total[0], line.read(i)});
+      line.write(i, total[0]);
     });
   });
 }
 
 /// A merge sort of positions, back and forth between two halves of the scratch.
-void generateArgSort(Kernel &kernel, ArgSortOp op) {
-  Lines lines(kernel.formula, op.getInput(), op.getAxis());
-  Dim length = lines.length, halfBytes = length * sizeof(int64_t);
-  kernel.addStage({lines.counts, 64 * length, 2 * halfBytes}, [&](Task &task) {
-    Emitter &e = task.e;
+template <>
+void generate(Kernel &kernel, ArgSortOp op) {
+  Dim length = shapeOf(op)[op.getAxis()], halfBytes = length * sizeof(int64_t);
+  auto sort = [&](const Line &line) {
+    Emitter &e = line.site.e;
     auto half = [&](const Dim &pass) {
-      return Buffer{e.pointer(task.scratch, pass % 2 * halfBytes, 1),
+      return Buffer{e.pointer(line.site.scratch, pass % 2 * halfBytes, 1),
                     DType::I64};
     };
     auto precedes = [&](Val i, Val j) {
-      Val a = task.value(lines.input, lines.at(task, e.bind(i)));
-      Val b = task.value(lines.input, lines.at(task, e.bind(j)));
+      Val a = line.read(e.bind(i)), b = line.read(e.bind(j));
       if (op.getDescending())
         std::swap(a, b);
       return sortsBelow(a, b, dtypeOf(op.getInput()));
@@ -97,14 +108,15 @@ void generateArgSort(Kernel &kernel, ArgSortOp op) {
       mergeRuns(half(pass), half(pass + 1), length, e.bind(1 << e.index(pass)),
                 precedes);
     });
-    e.loop(0, length, [&](const Dim &i) {
-      task.finish(lines.store, lines.at(task, i), half(passes).load(i));
-    });
-  });
+    e.loop(0, length,
+           [&](const Dim &i) { line.write(i, half(passes).load(i)); });
+  };
+  forEachLine(kernel, op.getAxis(), sortCost * length, 2 * halfBytes, sort);
 }
 
-/// Updates the result in place, so no op may be fused onto it.
-void generateScatter(Kernel &kernel, ScatterOp op) {
+/// Copies the input to the result, and updates it there.
+template <>
+void generate(Kernel &kernel, ScatterOp op) {
   generateMap(kernel, op.getInput());
   Formula &formula = kernel.formula;
   int64_t axis = op.getAxis();
@@ -118,29 +130,29 @@ void generateScatter(Kernel &kernel, ScatterOp op) {
   Nest inner(source.begin() + axis, source.end());
   formula.merge(outer);
 
-  Work work{formula.extentsOf(outer), 8 * product(formula.extentsOf(inner))};
-  kernel.addStage(work, [&](Task &task) {
-    Emitter &e = task.e;
-    auto put = [&](const Bindings &from) {
-      Val end = e.index(size);
-      Val place =
-          convert(task.value(indices, from), indices->dtype, DType::I64);
-      if (kindOf(indices->dtype) == ScalarKind::Int)
-        place = choose(place < 0, place + end, place);
-      Dim position = e.bind(choose(place < 0, end, place));
-      e.branch({{position, size}}, [&] {
-        Bindings to = from.with(target[axis], position);
-        Val value = task.value(values, from);
-        if (std::optional<ReduceKind> update = op.getUpdate()) {
-          Val old =
-              task.bufferOf(store).load(store->index.substitute(to.values));
-          value = compute(foldOf(*update), store->dtype, {old, value});
-        }
-        task.finish(store, to, value);
-      });
-    };
+  auto put = [&](Site &site, const Bindings &from) {
+    Emitter &e = site.e;
+    Val end = e.index(size);
+    Val place = convert(site.value(indices, from), indices->dtype, DType::I64);
+    if (kindOf(indices->dtype) == ScalarKind::Int)
+      place = choose(place < 0, place + end, place);
+    Dim position = e.bind(choose(place < 0, end, place));
+    e.branch({{position, size}}, [&] {
+      Bindings to = from.with(target[axis], position);
+      Val value = site.value(values, from);
+      if (std::optional<ReduceKind> update = op.getUpdate()) {
+        Val old = site.bufferOf(store).load(to.of(store->index));
+        value = compute(foldOf(*update), store->dtype, {old, value});
+      }
+      site.finish(store, to, value);
+    });
+  };
+  Grid grid{formula.extentsOf(outer),
+            scatterCost * product(formula.extentsOf(inner))};
+  kernel.addStage(grid, [&](Task &task) {
     Vals none;
-    task.loops(inner, Bindings().with(outer, task.index), none, put);
+    task.loops(inner, task.at(outer), none,
+               [&](const Bindings &from) { put(task, from); });
   });
 }
 

@@ -11,12 +11,20 @@
 namespace rlx {
 namespace {
 
+/// So many independent sums hide the latency of a multiply-add.
 constexpr int64_t maxTilePixels = 8;
-/// A wider window is walked by a loop, one column at a time.
+/// A wider window has too many weights for the registers, and is walked by a
+/// loop, one column at a time.
 constexpr int64_t maxUnrolledColumns = 7;
-/// So many tiles at one end of a row are each emitted for their own position.
+/// So many tiles at one end of a row are each emitted for their own position,
+/// where their tests fold away. More would cost too much code.
 constexpr int64_t maxUnrolledTiles = 2;
+/// The window's rows stay in cache for so many vectors of channels.
 constexpr int64_t vectorsPerTask = 32;
+/// In vector operations, for one result.
+constexpr int64_t epilogueCost = 4;
+/// A wider stride would flood the cache with prefetched lines that it skips.
+constexpr int64_t maxPrefetchedStride = 2;
 
 class SlidingWindow {
 public:
@@ -49,33 +57,39 @@ public:
   }
 
   void generate() {
-    Dim channels = formula.extentOf(channel);
-    Dim vectors = ceilDiv(channels, kernel.width);
+    Dim vectors = ceilDiv(formula.extentOf(channel), kernel.width);
     Dim groups = ceilDiv(vectors, vectorsPerTask);
     Dim perGroup = ceilDiv(vectors, max(groups, 1));
-    Shape counts{formula.extentOf(image)};
-    counts.insert(counts.end(), positions.begin(), positions.end() - 1);
-    counts.push_back(groups);
-    Dim cost = positions.back() * perGroup * (product(kernelShape()) + 4);
-    kernel.addStage({counts, cost}, [&](Task &task) {
-      Nest outer{image};
-      outer.insert(outer.end(), pixel.begin(), pixel.end() - 1);
-      Bindings row = Bindings().with(outer, task.index);
+    Nest outer{image};
+    outer.insert(outer.end(), pixel.begin(), pixel.end() - 1);
+    Grid grid{formula.extentsOf(outer),
+              positions.back() * perGroup *
+                  (product(kernelShape()) + epilogueCost)};
+    grid.counts.push_back(groups);
+    kernel.addStage(grid, [&](Task &task) {
       Dim first = task.index.back() * perGroup;
-      Dim end = groups == 1 ? vectors : min(first + perGroup, vectors);
-      forEachTile(task.e, [&](const Tile &tile) {
-        task.e.loop(first, end, [&](const Dim &vector) {
-          task.e.block(vector, kernel.width, channels, [&](auto lanes) {
-            emitTile(task, row.with(channel, lanes[0]), tile, lanes[0]);
-          });
-        });
-      });
+      emitRegion(
+          task, task.at(outer),
+          {first, groups == 1 ? vectors : min(first + perGroup, vectors)});
     });
   }
 
   bool countsPadding = false;
 
 private:
+  /// Emits some `vectors` of channels for one row of pixels.
+  void emitRegion(Site &site, const Bindings &row, const Span &vectors) {
+    Emitter &e = site.e;
+    forEachTile(e, [&](const Tile &tile) {
+      e.loop(vectors.begin, vectors.end, [&](const Dim &vector) {
+        e.block(vector, e.width(), formula.extentOf(channel), [&](auto lanes) {
+          readAhead(site, row.with(channel, lanes[0]), tile, lanes[0]);
+          emitTile(site, row.with(channel, lanes[0]), tile, lanes[0]);
+        });
+      });
+    });
+  }
+
   struct Tile {
     Dim first;
     int64_t pixels;
@@ -107,6 +121,7 @@ private:
 
   void forEachTile(Emitter &e, llvm::function_ref<void(const Tile &)> body) {
     Dim length = positions.back();
+    // Beside the sums live a row of weights, an input and its product.
     int64_t pixels =
         std::min(maxTilePixels, kernel.target.vectorRegisters - unrolled - 2);
     if (length.isConstant())
@@ -145,13 +160,15 @@ private:
   /// A tile walks down its pixels' channels, which a CPU's own prefetcher
   /// cannot follow. So the tiles of a row fetch, in order, what is new to the
   /// next.
-  void readAhead(Task &task, const Bindings &row, const Tile &tile,
+  void readAhead(Site &site, const Bindings &row, const Tile &tile,
                  const Lanes &lanes) const {
+    if (window.rank() != 2)
+      return;
     const Element *load = input;
     while (load->kind == Element::Apply)
       load = load->operands[0];
     Dim channels = formula.extentOf(channel);
-    Dim next = pixel[0].substitute(row.values) + 1;
+    Dim next = row.of(pixel[0]) + 1;
     Bindings start = row.with(
         {channel, pixel[0], pixel[1], source[0], source[1]},
         {0, next, 0,
@@ -160,27 +177,24 @@ private:
       auto size = int64_t(byteSize(access->dtype));
       if (!kernel.outgrowsCache(product(image) * channels * size))
         return;
-      Dim first = access->index.substitute(start.values) +
+      Dim first = start.of(access->index) +
                   (tile.first * channels + lanes.begin * tile.pixels) * share;
       for (int64_t i = 0; i < tile.pixels * kernel.width * share;
-           i += 64 / size)
-        task.bufferOf(access).prefetch(first + i);
+           i += kernel.target.cacheLineBytes / size)
+        site.bufferOf(access).prefetch(first + i);
     };
-    // A wide stride would flood the cache with lines that it skips.
-    if (load->kind == Element::Load && window.strides[0] <= 2 &&
-        window.strides[1] <= 2)
+    if (load->kind == Element::Load &&
+        *llvm::max_element(window.strides) <= maxPrefetchedStride)
       fetch(load, sizes, window.strides[0] * window.strides[1]);
     fetch(store, positions, 1);
   }
 
-  void emitTile(Task &task, const Bindings &row, const Tile &tile,
+  void emitTile(Site &site, const Bindings &row, const Tile &tile,
                 const Lanes &lanes) {
-    Emitter &e = task.e;
-    if (last == 1)
-      readAhead(task, row, tile, lanes);
+    Emitter &e = site.e;
     Vals sums(tile.pixels, identityOf(e, kind, dtype));
     forEachTap(e, row, {}, sums, [&](const Bindings &at, const Shape &tap) {
-      accumulate(task, at, tile, lanes, tap, sums);
+      accumulate(site, at, tile, lanes, tap, sums);
     });
     e.interleave(sums.size(), [&](size_t i) {
       Dim position = tile.first + int64_t(i);
@@ -192,7 +206,7 @@ private:
         Val sum = sums[i];
         if (kind == ReduceKind::Mean)
           sum = sum / convert(e.index(divisor(e, at)), DType::I64, dtype);
-        task.finish(store, at, sum);
+        site.finish(store, at, sum);
       });
     });
   }
@@ -208,7 +222,7 @@ private:
         tap.back() = i;
         body(at, tap);
       });
-    Dim position = pixel[axis].substitute(at.values);
+    Dim position = at.of(pixel[axis]);
     e.loop(tapsBefore(axis, position, 0),
            tapsBefore(axis, position, sizes[axis]), sums, [&](const Dim &i) {
              tap.back() = i;
@@ -217,13 +231,27 @@ private:
            });
   }
 
+  /// The input in one column. In the padding that is what changes no sum, or
+  /// null if the column is known to lie there.
+  Val read(Site &site, const Bindings &row, const Tile &tile,
+           const Dim &column) const {
+    Bounds inside;
+    if (tile.checked)
+      inside.push_back({column, sizes.back()});
+    if (!Emitter::prune(inside))
+      return {};
+    return site.valueOr(inside.empty() ? input : checkedInput,
+                        row.with(source.back(), column), inside,
+                        identityOf(kind, dtype));
+  }
+
   /// Adds `unrolled` columns of the window, from `tap` on, to each sum.
-  void accumulate(Task &task, const Bindings &at, const Tile &tile,
+  void accumulate(Site &site, const Bindings &at, const Tile &tile,
                   const Lanes &lanes, const Shape &tap, Vals &sums) const {
-    Emitter &e = task.e;
+    Emitter &e = site.e;
     Vals factors;
     for (int64_t i = 0; weights && i < unrolled; ++i)
-      factors.push_back(task.value(
+      factors.push_back(site.value(
           weights, at.with(weightIndex[0], lanes.begin / e.width())
                        .with(weightIndex[1], linearize(tap, kernelShape()) + i)
                        .with(weightIndex[2], Lanes{0, e.width()})));
@@ -235,17 +263,10 @@ private:
         readers[p * window.strides[last] + i * window.dilations[last]]
             .emplace_back(p, i);
     for (const auto &[offset, uses] : readers) {
-      Dim position = under(last, tile.first, tap.back()) + offset;
-      Bounds inside;
-      if (tile.checked)
-        inside.push_back({position, sizes.back()});
-      if (!Emitter::prune(inside))
+      Val x =
+          read(site, at, tile, under(last, tile.first, tap.back()) + offset);
+      if (!x)
         continue;
-      Val x = task.value(inside.empty() ? input : checkedInput,
-                         at.with(source.back(), position));
-      if (!inside.empty() &&
-          (kind == ReduceKind::Max || checkedInput->kind != Element::Load))
-        x = choose(e.test(inside), x, identityOf(e, kind, dtype));
       for (auto [p, i] : uses)
         sums[p] = weights ? multiplyAdd(x, factors[i], sums[p])
                           : compute(foldOf(kind), dtype, {sums[p], x});
@@ -255,7 +276,7 @@ private:
   Dim divisor(Emitter &e, const Bindings &at) const {
     Dim count = 1;
     for (size_t axis = 0; axis <= last; ++axis) {
-      Dim position = pixel[axis].substitute(at.values);
+      Dim position = at.of(pixel[axis]);
       count =
           count * e.let(countsPadding
                             ? tapsBefore(axis, position,
@@ -281,13 +302,15 @@ private:
 
 } // namespace
 
-void generateDepthwiseConv(Kernel &kernel, DepthwiseConvOp op) {
+template <>
+void generate(Kernel &kernel, DepthwiseConvOp op) {
   SlidingWindow window(kernel, op.getWindow(), ReduceKind::Sum);
   window.useWeights(op.getPanels());
   window.generate();
 }
 
-void generatePool(Kernel &kernel, PoolOp op) {
+template <>
+void generate(Kernel &kernel, PoolOp op) {
   if (!op.getChannelsLast())
     invalid("a pool must be channels-last; run rlx-channels-last first");
   SlidingWindow window(kernel, op.getWindow(),

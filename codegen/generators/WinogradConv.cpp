@@ -4,9 +4,8 @@
 // scratch memory. Each task then multiplies them, point by point, with one
 // panel of the weights, and transforms the products back.
 
-#include "codegen/emitter/Conversions.h"
 #include "codegen/generators/Generators.h"
-#include "codegen/generators/Tile.h"
+#include "codegen/generators/ReadAhead.h"
 
 #include <numbers>
 
@@ -15,6 +14,25 @@ namespace {
 
 /// Enough tiles to hide the time that a panel takes to arrive from memory.
 constexpr int64_t tilesPerBlock = 30;
+
+/// A register tile that is lower than it could be is slower. One is chosen only
+/// if it saves this share of the rows, and keeps that share of the height.
+constexpr double leastRowsSaved = 0.05, leastHeight = 2.0 / 3;
+
+/// The rows of a register tile, of `most` at most, for so many image tiles.
+int64_t chooseHeight(const Dim &tiles, int64_t most) {
+  if (!tiles.isConstant())
+    return most;
+  auto padded = [&](int64_t rows) {
+    return double(llvm::alignTo(tiles.value(), rows));
+  };
+  int64_t best = most;
+  for (int64_t rows = most - 1; double(rows) >= leastHeight * double(most);
+       --rows)
+    if (padded(best) - padded(rows) > leastRowsSaved * padded(best))
+      best = rows;
+  return best;
+}
 
 constexpr double root = std::numbers::sqrt2;
 
@@ -49,8 +67,9 @@ class WinogradConv {
 public:
   WinogradConv(Kernel &kernel, WinogradConvOp op)
       : kernel(kernel), formula(kernel.formula), window(op.getWindow()),
-        size(op.getTile()), side(size + 2), inputShape(shapeOf(op.getInput())),
-        outputShape(shapeOf(op)), panelsShape(shapeOf(op.getPanels())),
+        size(op.getTile()), side(size + 2), points(side * side),
+        inputShape(shapeOf(op.getInput())), outputShape(shapeOf(op)),
+        panelsShape(shapeOf(op.getPanels())),
         source(formula.variables(inputShape)),
         pixel(formula.variables(outputShape)),
         weightIndex(formula.variables(panelsShape)),
@@ -59,69 +78,75 @@ public:
             {{source[1], inputShape[1]}, {source[2], inputShape[2]}})),
         weights(formula.element(op.getPanels(), weightIndex)),
         store(formula.store(pixel)),
-        grid{outputShape[0], ceilDiv(outputShape[1], size),
-             ceilDiv(outputShape[2], size)},
+        image{outputShape[0], ceilDiv(outputShape[1], size),
+              ceilDiv(outputShape[2], size)},
         channels(inputShape[3].value()),
-        panelWidth(kernel.widthOf(op.getPanels())) {
-    Dim tiles = product(grid);
-    int64_t most = kernel.target.tileRows(panelWidth / kernel.width);
-    height = most;
-    auto padded = [&](int64_t rows) {
-      return (ceilDiv(tiles, rows) * rows).value();
-    };
-    if (tiles.isConstant())
-      for (int64_t rows = most - 1; 3 * rows >= 2 * most; --rows)
-        if (padded(rows) * 20 < padded(height) * 19)
-          height = rows;
-    capacity = tilesPerBlock / height * height;
-    blocks = ceilDiv(tiles, capacity);
+        microkernel(Microkernel::of(kernel.target, op)),
+        panelWidth(microkernel.panelWidth),
+        height(chooseHeight(product(image), microkernel.tileRows())),
+        capacity(tilesPerBlock / height * height),
+        pitch(int64_t(llvm::alignTo(channels, kernel.width))) {
     // One more cache line keeps the points out of one cache set.
-    pitch = llvm::alignTo(channels, kernel.width);
-    inputPlane = capacity * pitch + 16;
-    productPlane = capacity * panelWidth + 16;
+    int64_t line = kernel.target.cacheLineBytes / int64_t(sizeof(float));
+    inputPlane = capacity * pitch + line;
+    productPlane = capacity * panelWidth + line;
   }
 
   void generate() {
-    int64_t points = side * side;
-    Work work{{blocks, panelsShape[1]},
-              points * capacity * channels * panelWidth / kernel.width,
+    Dim tiles = product(image), blocks = ceilDiv(tiles, capacity);
+    Grid grid{{blocks, panelsShape[1]},
+              points * capacity * channels * microkernel.vectors(),
               points * (inputPlane + productPlane) * int64_t(sizeof(float))};
-    kernel.addStage(work, [&](Task &task) {
+    kernel.addStage(grid, [&](Task &task) {
       Emitter &e = task.e;
-      Buffer inputs{task.scratch, DType::F32};
-      Buffer products = inputs.at(points * inputPlane);
       // The blocks get whole register tiles, as evenly as they can.
       auto startOf = [&](const Dim &block) {
-        return block * e.let(ceilDiv(product(grid), height)) / e.let(blocks) *
-               height;
+        return block * e.let(ceilDiv(tiles, height)) / e.let(blocks) * height;
       };
       Dim first = e.let(startOf(task.index[0]));
-      Dim count = e.let(min(startOf(task.index[0] + 1), product(grid)) - first);
-      auto forEachTile = [&](auto body) {
-        e.loop(0, count, [&](const Dim &tile) {
-          Shape counts, where;
-          for (const Dim &entry : grid)
-            counts.push_back(e.let(entry));
-          for (const Dim &entry : delinearize(first + tile, counts))
-            where.push_back(e.let(entry));
-          body(tile, where);
-        });
-      };
-      task.onNewGroup([&] {
-        forEachTile([&](const Dim &tile, const Shape &where) {
-          transformTile(task, where, inputs.at(tile * pitch));
-        });
-      });
-      e.block(task.index[1], panelWidth, outputShape[3], [&](auto vectors) {
-        multiply(task, ceilDiv(count, height), inputs, vectors, products);
-        forEachTile([&](const Dim &tile, const Shape &where) {
-          finishTile(task, where, products.at(tile * panelWidth), vectors);
-        });
-      });
+      Dim count = e.let(min(startOf(task.index[0] + 1), tiles) - first);
+      Span block{first, first + count};
+      task.onNewGroup([&] { transformBlock(task, block); });
+      emitRegion(task, block, task.index[1]);
     });
   }
 
 private:
+  Buffer inputsOf(Site &site) const { return {site.scratch, DType::F32}; }
+
+  /// `body` gets each tile's number in the block, and its image, row and
+  /// column.
+  template <typename Body>
+  void forEachTile(Emitter &e, const Span &block, Body body) const {
+    e.loop(0, block.end - block.begin, [&](const Dim &tile) {
+      Shape counts, where;
+      for (const Dim &entry : image)
+        counts.push_back(e.let(entry));
+      for (const Dim &entry : delinearize(block.begin + tile, counts))
+        where.push_back(e.let(entry));
+      body(tile, where);
+    });
+  }
+
+  void transformBlock(Site &site, const Span &block) const {
+    forEachTile(site.e, block, [&](const Dim &tile, const Shape &where) {
+      transformTile(site, where, inputsOf(site).at(tile * pitch));
+    });
+  }
+
+  /// Emits one panel of the outputs, for a block that has been transformed.
+  void emitRegion(Site &site, const Span &block, const Dim &panel) const {
+    Emitter &e = site.e;
+    Buffer products = inputsOf(site).at(points * inputPlane);
+    Dim rowTiles = ceilDiv(block.end - block.begin, height);
+    e.block(panel, panelWidth, outputShape[3], [&](Columns columns) {
+      multiply(site, rowTiles, panel, columns, products);
+      forEachTile(e, block, [&](const Dim &tile, const Shape &where) {
+        finishTile(site, where, products.at(tile * panelWidth), columns);
+      });
+    });
+  }
+
   /// `side` vectors that lie `stride` apart.
   Vals loadLine(Buffer from, const Dim &first, int64_t stride) const {
     Vals line;
@@ -137,21 +162,17 @@ private:
   }
 
   /// Down the columns, and then along the rows in place.
-  void transformTile(Task &task, const Shape &where, Buffer to) const {
-    Emitter &e = task.e;
+  void transformTile(Site &site, const Shape &where, Buffer to) const {
+    Emitter &e = site.e;
     e.loop(0, side, [&](const Dim &x) {
       e.sweep(channels, [&](const Lanes &lanes) {
         Vals column;
         for (int64_t y = 0; y < side; ++y) {
           Shape at{where[0], where[1] * size + y - window.padBefore[0],
                    where[2] * size + x - window.padBefore[1], 0};
-          Val next = task.value(
-              input, Bindings().with(source, at).with(source[3], lanes));
-          if (input->kind != Element::Load)
-            next =
-                choose(e.test({{at[1], inputShape[1]}, {at[2], inputShape[2]}}),
-                       next, next.like(0));
-          column.push_back(e.splat(next));
+          column.push_back(e.splat(site.valueOr(
+              input, Bindings().with(source, at).with(source[3], lanes),
+              {{at[1], inputShape[1]}, {at[2], inputShape[2]}}, 0)));
         }
         storeLine(transformInput(column), to, x * inputPlane + lanes.begin,
                   side * inputPlane);
@@ -166,48 +187,50 @@ private:
     });
   }
 
-  void multiply(Task &task, const Dim &rowTiles, Buffer inputs,
-                llvm::ArrayRef<Lanes> vectors, Buffer products) const {
-    Emitter &e = task.e;
-    int64_t points = side * side;
-    Dim panel = task.index[1];
+  /// The row tiles take turns to walk over the weights that come next.
+  Prefetch nextWeights(Emitter &e, const Dim &point, const Dim &panel,
+                       const Dim &rowTile, const Dim &rowTiles) const {
     Dim pace = e.let(ceilDiv(panelWidth, e.let(rowTiles)));
+    Dim next = e.let((point + 1) % points * panelsShape[1] + panel +
+                     (point + 1) / points);
+    return {weights, next * channels * panelWidth +
+                         (rowTile * channels + weightIndex[2]) * pace};
+  }
+
+  void multiply(Site &site, const Dim &rowTiles, const Dim &panel,
+                Columns columns, Buffer products) const {
+    Emitter &e = site.e;
+    PanelIndex inPanels{weightIndex[1], weightIndex[3]};
     e.loop(0, points, [&](const Dim &point) {
-      // The row tiles take turns to prefetch the weights that come next.
-      Dim next = e.let((point + 1) % points * panelsShape[1] + panel +
-                       (point + 1) / points) *
-                 channels * panelWidth;
       e.loop(0, rowTiles, [&](const Dim &rowTile) {
-        Dim row = rowTile * height;
-        Vals sums(height * vectors.size(), e.splat(literal(e, 0, DType::F32)));
-        e.loop(0, channels, sums, [&](const Dim &k) {
-          Bindings at = Bindings().with(weightIndex, {point, panel, k, 0});
-          Vals right;
-          for (const Lanes &lanes : vectors)
-            right.push_back(task.value(
-                weights, at.with(weightIndex[3],
-                                 Lanes{lanes.begin % panelWidth, e.width()})));
-          auto left = [&](size_t r) {
-            return inputs.load(point * inputPlane + (row + int64_t(r)) * pitch +
-                               k);
-          };
-          addOuterProduct(sums, left, right);
-          task.bufferOf(weights).prefetch(next +
-                                          (rowTile * channels + k) * pace);
+        Prefetch ahead = nextWeights(e, point, panel, rowTile, rowTiles);
+        auto rowOf = [&](size_t i) { return rowTile * height + int64_t(i); };
+        RegisterTile tile(e, microkernel, height, columns);
+        e.loop(0, channels, tile.sums, [&](const Dim &channel) {
+          Bindings at = Bindings().with(weightIndex, {point, 0, channel, 0});
+          tile.step(
+              [&](size_t i, int64_t) {
+                return microkernel.loadLeft(inputsOf(site),
+                                            point * inputPlane +
+                                                rowOf(i) * pitch + channel);
+              },
+              [&](int64_t, const Lanes &lanes) {
+                return microkernel.loadRight(site, weights, inPanels, at,
+                                             lanes);
+              });
+          ahead.emit(site, at);
         });
-        Val *sum = sums.begin();
-        for (int64_t r = 0; r < height; ++r)
-          for (const Lanes &lanes : vectors)
-            products.store(*sum++,
-                           point * productPlane + (row + r) * panelWidth +
-                               lanes.begin % panelWidth + Emitter::lane());
+        tile.forEachSum([&](size_t i, const Lanes &lanes, Val sum) {
+          products.store(sum, point * productPlane + rowOf(i) * panelWidth +
+                                  lanes.begin % panelWidth + Emitter::lane());
+        });
       });
     });
   }
 
-  void finishTile(Task &task, const Shape &where, Buffer products,
-                  llvm::ArrayRef<Lanes> vectors) const {
-    Emitter &e = task.e;
+  void finishTile(Site &site, const Shape &where, Buffer products,
+                  Columns vectors) const {
+    Emitter &e = site.e;
     e.loop(0, side, [&](const Dim &x) {
       for (const Lanes &lanes : vectors) {
         Dim first = x * productPlane + lanes.begin % panelWidth;
@@ -232,7 +255,7 @@ private:
         Bindings at = Bindings().with(pixel, {where[0], top + y, left + x, 0});
         e.branch(exists, [&] {
           for (auto [line, lanes] : llvm::zip(lines, vectors))
-            task.finish(store, at.with(pixel[3], lanes), line[x]);
+            site.finish(store, at.with(pixel[3], lanes), line[x]);
         });
       }
     });
@@ -241,24 +264,26 @@ private:
   Kernel &kernel;
   Formula &formula;
   Window window;
-  /// A tile's side in the output, and in the input.
-  int64_t size, side;
+  /// A tile's side in the output and in the input, and its transformed values.
+  int64_t size, side, points;
   Shape inputShape, outputShape, panelsShape;
   Nest source, pixel, weightIndex;
   const Element *input, *weights, *store;
   /// The counts of images, and of tiles down and across each.
-  Shape grid;
-  int64_t channels, panelWidth;
+  Shape image;
+  int64_t channels;
+  Microkernel microkernel;
+  int64_t panelWidth;
   /// The image tiles in one register tile, and at most in one block.
   int64_t height, capacity;
-  Dim blocks;
   /// In scratch memory: from one tile to the next, and one point to the next.
   int64_t pitch, inputPlane, productPlane;
 };
 
 } // namespace
 
-void generateWinogradConv(Kernel &kernel, WinogradConvOp op) {
+template <>
+void generate(Kernel &kernel, WinogradConvOp op) {
   WinogradConv(kernel, op).generate();
 }
 

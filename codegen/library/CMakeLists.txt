@@ -12,7 +12,7 @@ foreach(arch x86_64 aarch64)
       "Debian has them in libc6-dev-arm64-cross and libc6-dev-amd64-cross.")
   endif()
   set(parts)
-  foreach(source arena pool library/cpu library/half library/run library/session)
+  foreach(source arena pool run session library/abi library/cpu library/errors library/half)
     cmake_path(GET source FILENAME name)
     set(part ${CMAKE_CURRENT_BINARY_DIR}/${arch}-${name}.bc)
     # Outline atomics would call libgcc.
@@ -30,7 +30,7 @@ foreach(arch x86_64 aarch64)
 endforeach()
 
 rlx_library(rlx_library_object
-  SOURCES Description.cpp Embedded.cpp LibraryObject.cpp
+  SOURCES Embedded.cpp LibraryObject.cpp Tables.cpp
   USES rlx_codegen)
 rlx_uses_mlir(rlx_library_object)
 set_source_files_properties(Embedded.cpp PROPERTIES

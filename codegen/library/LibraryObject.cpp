@@ -1,6 +1,7 @@
 #include "codegen/library/LibraryObject.h"
-#include "codegen/library/Description.h"
 #include "codegen/library/Embedded.h"
+#include "codegen/library/Tables.h"
+#include "codegen/llvm/Objects.h"
 #include "ir/Fail.h"
 #include "passes/target/MemoryPlan.h"
 
@@ -51,8 +52,8 @@ std::string headerFor(const Interface &interface, const std::string &symbol) {
   out << abiHeader() << "\n";
   for (auto [role, ports] : {std::pair("input", &interface.inputs),
                              std::pair("output", &interface.outputs)})
-    for (size_t number = 0; const Interface::Port &port : *ports) {
-      if (port.isFrozen)
+    for (size_t number = 0; const Port &port : *ports) {
+      if (port.hasDefault)
         continue;
       out << "// " << role << " " << number++ << ": \"";
       llvm::printEscapedString(port.name, out);
@@ -65,15 +66,10 @@ std::string headerFor(const Interface &interface, const std::string &symbol) {
   return text;
 }
 
-} // namespace
-
-LibraryObject LibraryObject::compile(mlir::ModuleOp source,
-                                     const PipelineOptions &options,
-                                     llvm::ArrayRef<std::string> symbols) {
-  Target target = Target::of(options.target);
-  Interface interface = Interface::of(modelFunction(source));
-  Program program = Program::lower(source, options);
-
+/// `source` is the program's code, in the LLVM dialect.
+LibraryObject withRuntime(mlir::ModuleOp source, const Program &program,
+                          const Interface &interface, const Target &target,
+                          llvm::ArrayRef<std::string> symbols) {
   // The runtime has only the baseline's instructions, so that it can tell a CPU
   // which lacks the kernels'.
   Target baseline = Target::of({"", target.triple});
@@ -90,7 +86,7 @@ LibraryObject LibraryObject::compile(mlir::ModuleOp source,
   runtime->setTargetTriple(module->getTargetTriple());
   if (llvm::Linker::linkModules(*module, std::move(runtime)))
     internalError("the runtime could not be linked");
-  describeProgram(*module, program, interface, features);
+  defineModel(*module, program, interface, features);
 
   for (llvm::GlobalValue &value : module->global_values())
     if (!value.isDeclaration() && !value.hasLocalLinkage())
@@ -105,6 +101,19 @@ LibraryObject LibraryObject::compile(mlir::ModuleOp source,
   LibraryObject object{compileToObject(*module, baseline), program.weights,
                        headerFor(interface, symbols.front())};
   extendWith(object.head, weightsSection(*module), object.weights.byteSize());
+  return object;
+}
+
+} // namespace
+
+LibraryObject LibraryObject::compile(mlir::ModuleOp source,
+                                     const PipelineOptions &options,
+                                     llvm::ArrayRef<std::string> symbols) {
+  Interface interface = Interface::of(modelFunction(source), options.variant);
+  LibraryObject object;
+  Program::lower(source, options, [&](Program &program, const Target &target) {
+    object = withRuntime(source, program, interface, target, symbols);
+  });
   return object;
 }
 

@@ -1,47 +1,21 @@
 #include "codegen/llvm/Jit.h"
 #include "codegen/Passes.h"
-#include "dialect/Model.h"
-#include "ir/Fail.h"
+#include "codegen/llvm/Take.h"
+#include "target/Target.h"
 
-#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/Bitcode/BitcodeReader.h"
-#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/ExecutionEngine/JITEventListener.h"
-#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/ExecutionEngine/Orc/RTDyldObjectLinkingLayer.h"
 #include "llvm/ExecutionEngine/SectionMemoryManager.h"
-#include "llvm/IR/Intrinsics.h"
 #include "llvm/Object/SymbolSize.h"
 #include "llvm/Support/DynamicLibrary.h"
 #include "llvm/Support/Process.h"
-#include "llvm/Transforms/Utils/SplitModule.h"
 
 #include <fstream>
-#include <future>
 #include <unistd.h>
 
 namespace rlx {
 namespace {
-
-/// Starting a thread and a back end is not worth less work than this.
-constexpr unsigned instructionsPerThread = 2000;
-
-template <typename T>
-T take(llvm::Expected<T> result) {
-  if (!result)
-    internalError("LLVM failed: {0}", llvm::toString(result.takeError()));
-  return std::move(*result);
-}
-
-/// An LLVM context serves one thread, so each part travels as bitcode.
-std::string compilePart(const std::string &bitcode, const Target &target) {
-  llvm::LLVMContext context;
-  auto part = take(llvm::parseBitcodeFile({bitcode, "part"}, context));
-  return compileToObject(*part, target);
-}
 
 /// Tells perf the names of generated functions, if the user asks for that.
 class PerfMap : public llvm::JITEventListener {
@@ -84,72 +58,6 @@ makeLinker(llvm::orc::ExecutionSession &session) {
 
 } // namespace
 
-std::unique_ptr<llvm::Module> toLLVMIR(mlir::ModuleOp source,
-                                       const Target &target,
-                                       llvm::LLVMContext &context) {
-  mlir::registerBuiltinDialectTranslation(*source.getContext());
-  mlir::registerLLVMDialectTranslation(*source.getContext());
-  std::unique_ptr<llvm::Module> module;
-  throwOnFailure(*source.getContext(), Error::Kind::Internal, [&] {
-    module = mlir::translateModuleToLLVMIR(source, context);
-    return mlir::success(module != nullptr);
-  });
-  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
-  module->setDataLayout(machine->createDataLayout());
-  module->setTargetTriple(machine->getTargetTriple());
-  for (llvm::Function &function : *module) {
-    function.setDoesNotThrow();
-    // MLIR's polynomials insist on it, and a CPU without it would call libm.
-    if (function.getIntrinsicID() == llvm::Intrinsic::fma)
-      function.replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(
-          module.get(), llvm::Intrinsic::fmuladd, function.getReturnType()));
-    // These are long and straight, and take a tiny share of a run.
-    if (function.getName() == sizesFunctionName ||
-        function.getName() == runFunctionName) {
-      function.addFnAttr(llvm::Attribute::NoInline);
-      function.addFnAttr(llvm::Attribute::OptimizeNone);
-    }
-  }
-  return module;
-}
-
-std::string compileToObject(llvm::Module &module, const Target &target) {
-  return take(llvm::orc::SimpleCompiler(*target.createMachine())(module))
-      ->getBuffer()
-      .str();
-}
-
-std::vector<std::string> compileToObjects(mlir::ModuleOp source,
-                                          const Target &target,
-                                          unsigned threads) {
-  llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> module = toLLVMIR(source, target, context);
-  std::vector<std::future<std::string>> parts;
-  llvm::SplitModule(
-      *module,
-      std::clamp(module->getInstructionCount() / instructionsPerThread, 1U,
-                 threads),
-      [&](std::unique_ptr<llvm::Module> part) {
-        // The parts may be loaded too far apart for a 32-bit offset.
-        for (llvm::GlobalValue &value : part->global_values()) {
-          value.setVisibility(llvm::GlobalValue::DefaultVisibility);
-          value.setDSOLocal(value.hasLocalLinkage());
-        }
-        std::string bitcode;
-        llvm::raw_string_ostream stream(bitcode);
-        llvm::WriteBitcodeToFile(*part, stream);
-        // If no thread can start, this one does the work. The bitcode is
-        // copied, as the attempt would consume it.
-        parts.push_back(std::async(compilePart, bitcode, target));
-      },
-      /*PreserveLocals=*/false, /*RoundRobin=*/true);
-  std::vector<std::string> objects;
-  objects.reserve(parts.size());
-  for (std::future<std::string> &part : parts)
-    objects.push_back(part.get());
-  return objects;
-}
-
 LoadedCode loadCode(llvm::ArrayRef<std::string> objects) {
   // This registers LLVM's back ends, which ORC needs even to link.
   Target::of({}).createMachine();
@@ -162,9 +70,7 @@ LoadedCode loadCode(llvm::ArrayRef<std::string> objects) {
                .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
                .create());
   for (const std::string &object : objects)
-    if (llvm::Error error =
-            jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)))
-      internalError("LLVM failed: {0}", llvm::toString(std::move(error)));
+    take(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
   return {take(jit->lookup(sizesFunctionName)).toPtr<rlx_sizes_fn>(),
           take(jit->lookup(runFunctionName)).toPtr<rlx_run_fn>(), jit};
 }

@@ -157,8 +157,38 @@ void maskWhere(const Array &tensor, const Array &mask, const Array &value,
   });
 }
 
+/// An element of an operand of rlx.quantize or rlx.dequantize, as a T.
+template <typename T>
+T numberAt(const Array &operand, Index index) {
+  return isFloat(operand.dtype()) ? T(operand.get<double>(index))
+                                  : T(operand.get<int64_t>(index));
+}
+
 } // namespace
 
+template <>
+void compute(QuantizeOp, Operands operands, Array &result) {
+  withWideType(result.dtype(), [&]<typename To>(To) {
+    forEachIndex(result.shape(), [&](Index index) {
+      auto at = [&](size_t i) { return numberAt<float>(operands[i], index); };
+      double steps = std::nearbyint(at(0) / at(1)) + at(2);
+      result.set(index, convert<To>(steps, result.dtype()));
+    });
+  });
+}
+
+template <>
+void compute(DequantizeOp, Operands operands, Array &result) {
+  auto computeIn = [&]<typename T>(T) {
+    forEachIndex(result.shape(), [&](Index index) {
+      auto at = [&](size_t i) { return numberAt<T>(operands[i], index); };
+      result.set(index, (at(0) - at(2)) * at(1));
+    });
+  };
+  isFloat(result.dtype()) ? computeIn(float{}) : computeIn(int64_t{});
+}
+
+template <>
 void compute(ElementwiseOp op, Operands operands, Array &result) {
   Function function = op.getFunction();
   if (function == Cast)

@@ -1,6 +1,7 @@
 #include "dialect/evaluator/Evaluator.h"
 
 #include "dialect/Bodies.h"
+#include "dialect/Kernels.h"
 #include "dialect/Model.h"
 #include "dialect/Weights.h"
 #include "dialect/evaluator/Families.h"
@@ -17,11 +18,7 @@ using Bindings = std::map<std::string, Dim>;
 
 /// Runs `action`, and names `op`'s node in any error.
 void blame(mlir::Operation *op, llvm::function_ref<void()> action) {
-  try {
-    action();
-  } catch (const Error &error) {
-    throw Error(error.kind(), placed(op->getLoc(), error.what()));
-  }
+  rlx::blame(op->getLoc(), action);
 }
 
 /// Throws if `op` needs something that is false for these symbols' values.
@@ -42,6 +39,10 @@ void checkConditions(mlir::Operation *op, const Bindings &bindings) {
   }
 }
 
+[[noreturn]] void cannotRun(mlir::Operation *op) {
+  unsupported("the evaluator cannot run {0}", op->getName().getStringRef());
+}
+
 Tensor evaluateTensorOp(mlir::Operation *op, llvm::ArrayRef<Tensor> operands) {
   if (auto constant = llvm::dyn_cast<ConstantOp>(op))
     return toTensor(constant.getValue());
@@ -53,17 +54,13 @@ Tensor evaluateTensorOp(mlir::Operation *op, llvm::ArrayRef<Tensor> operands) {
   if (result.tensor().size() == 0)
     return result.tensor();
   std::vector<Array> arrays(operands.begin(), operands.end());
+  auto compute = [&](auto typed) { evaluator::compute(typed, arrays, result); };
   llvm::TypeSwitch<mlir::Operation *>(op)
-      .Case<ElementwiseOp, FullOp, ArangeOp, DimsOp, PermuteOp, ExpandOp,
-            SliceOp, CatOp, PadOp, SelectOp, GatherOp, PackOp, ReduceOp,
-            SoftmaxOp, LayerNormOp, RmsNormOp, MatmulOp, PackedMatmulOp,
-            AttentionOp, ConvOp, DepthwiseConvOp, PoolOp, Im2colOp,
-            CumulativeOp, ArgSortOp, ScatterOp>(
-          [&](auto typed) { evaluator::compute(typed, arrays, result); })
-      .Default([&](mlir::Operation *) {
-        unsupported("the evaluator cannot run {0}",
-                    op->getName().getStringRef());
-      });
+      .Case([&](AnchorOp anchor) { visitAnchor(anchor, compute); })
+      .Case<ElementwiseOp, QuantizeOp, DequantizeOp, FullOp, ArangeOp, DimsOp,
+            PermuteOp, ExpandOp, SliceOp, CatOp, PadOp, SelectOp, GatherOp,
+            PackOp, Im2colOp>(compute)
+      .Default(cannotRun);
   return result.tensor();
 }
 
@@ -277,6 +274,20 @@ private:
 };
 
 } // namespace
+
+// These stand for a matmul or a conv, which checks them.
+template <>
+void evaluator::compute(WordMatmulOp op, Operands, Array &) {
+  cannotRun(op);
+}
+template <>
+void evaluator::compute(WinogradConvOp op, Operands, Array &) {
+  cannotRun(op);
+}
+template <>
+void evaluator::compute(WinogradPackOp op, Operands, Array &) {
+  cannotRun(op);
+}
 
 std::vector<Tensor> evaluate(mlir::Operation *op,
                              llvm::ArrayRef<Tensor> operands) {

@@ -28,31 +28,40 @@ std::optional<int64_t> lookUp(const Array &indices, Index index, int64_t size) {
 
 } // namespace
 
-void compute(FullOp op, Operands, Array &result) { result.fill(op.getValue()); }
+template <>
+void compute(FullOp op, Operands, Array &result) {
+  result.fill(op.getValue());
+}
 
+template <>
 void compute(ArangeOp, Operands, Array &result) {
   for (int64_t i = 0; i < result.size(0); ++i)
     result.set(i, i);
 }
 
+template <>
 void compute(DimsOp op, Operands, Array &result) {
   llvm::copy(staticSizes(op.getValues()),
              result.tensor().values<int64_t>().begin());
 }
 
+template <>
 void compute(PermuteOp op, Operands operands, Array &result) {
   result.assign(operands[0].permuted(op.getAxes()));
 }
 
+template <>
 void compute(ExpandOp, Operands operands, Array &result) {
   result.assign(operands[0]);
 }
 
+template <>
 void compute(SliceOp op, Operands operands, Array &result) {
   result.assign(operands[0].sliced(staticSizes(op.getStarts()), result.shape(),
                                    op.getSteps()));
 }
 
+template <>
 void compute(CatOp op, Operands operands, Array &result) {
   Sizes starts(result.rank());
   for (const Array &part : operands) {
@@ -61,6 +70,7 @@ void compute(CatOp op, Operands operands, Array &result) {
   }
 }
 
+template <>
 void compute(PadOp op, Operands operands, Array &result) {
   const Array &input = operands[0];
   std::vector<int64_t> before = staticSizes(op.getBefore());
@@ -80,6 +90,7 @@ void compute(PadOp op, Operands operands, Array &result) {
   });
 }
 
+template <>
 void compute(SelectOp op, Operands operands, Array &result) {
   const Array &input = operands[0], &indices = operands[1];
   int64_t axis = op.getAxis(), rank = indices.rank();
@@ -94,6 +105,7 @@ void compute(SelectOp op, Operands operands, Array &result) {
   });
 }
 
+template <>
 void compute(GatherOp op, Operands operands, Array &result) {
   const Array &input = operands[0], &indices = operands[1];
   int64_t axis = op.getAxis();
@@ -107,6 +119,7 @@ void compute(GatherOp op, Operands operands, Array &result) {
   });
 }
 
+template <>
 void compute(ScatterOp op, Operands operands, Array &result) {
   const Array &indices = operands[1], &values = operands[2];
   int64_t axis = op.getAxis();
@@ -127,6 +140,7 @@ void compute(ScatterOp op, Operands operands, Array &result) {
   });
 }
 
+template <>
 void compute(PackOp op, Operands operands, Array &result) {
   const Array &input = operands[0];
   int64_t width = op.getWidth(), batchRank = input.rank() - 2;

@@ -3,6 +3,7 @@
 
 namespace rlx::evaluator {
 
+template <>
 void compute(MatmulOp, Operands operands, Array &result) {
   const Array &lhs = operands[0], &rhs = operands[1];
   int64_t rows = result.rank() - 2, columns = result.rank() - 1;
@@ -14,6 +15,7 @@ void compute(MatmulOp, Operands operands, Array &result) {
   });
 }
 
+template <>
 void compute(PackedMatmulOp, Operands operands, Array &result) {
   const Array &lhs = operands[0], &panels = operands[1];
   int64_t width = panels.size(-1), batchRank = panels.rank() - 3;
@@ -27,6 +29,7 @@ void compute(PackedMatmulOp, Operands operands, Array &result) {
   });
 }
 
+template <>
 void compute(AttentionOp op, Operands operands, Array &result) {
   const Array &query = operands[0], &key = operands[1], &value = operands[2];
   int64_t rows = result.rank() - 2, columns = result.rank() - 1;

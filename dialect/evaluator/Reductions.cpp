@@ -41,6 +41,7 @@ void normalize(const Array &input, Array result, double center,
 
 } // namespace
 
+template <>
 void compute(ReduceOp op, Operands operands, Array &result) {
   const Array &input = operands[0];
   Sizes reduced(input.rank(), 1);
@@ -53,6 +54,7 @@ void compute(ReduceOp op, Operands operands, Array &result) {
   });
 }
 
+template <>
 void compute(CumulativeOp op, Operands operands, Array &result) {
   withWideType(result.dtype(), [&]<typename T>(T) {
     auto foldLine = [&](const Array &from, Array to) {
@@ -66,6 +68,7 @@ void compute(CumulativeOp op, Operands operands, Array &result) {
   });
 }
 
+template <>
 void compute(ArgSortOp op, Operands operands, Array &result) {
   withWideType(operands[0].dtype(), [&]<typename T>(T) {
     auto sortLine = [&](const Array &from, Array to) {
@@ -96,10 +99,12 @@ void softmax(const Array &input, Array result) {
     result.set(i, std::exp(input.get<double>(i) - peak) / sum);
 }
 
+template <>
 void compute(SoftmaxOp op, Operands operands, Array &result) {
   forEachLine(operands[0], result, op.getAxis(), softmax);
 }
 
+template <>
 void compute(LayerNormOp op, Operands operands, Array &result) {
   auto normalizeLine = [&](const Array &from, const Array &to) {
     normalize(from, to, reduce<double>(ReduceKind::Mean, from),
@@ -108,6 +113,7 @@ void compute(LayerNormOp op, Operands operands, Array &result) {
   forEachLine(operands[0], result, op.getAxis(), normalizeLine);
 }
 
+template <>
 void compute(RmsNormOp op, Operands operands, Array &result) {
   auto normalizeLine = [&](const Array &from, const Array &to) {
     normalize(from, to, 0, op.getEpsilon());

@@ -63,6 +63,7 @@ private:
 
 } // namespace
 
+template <>
 void compute(ConvOp op, Operands operands, Array &result) {
   Array input = channelsFirst(operands[0], op.getChannelsLast());
   Array output = channelsFirst(result, op.getChannelsLast());
@@ -85,6 +86,7 @@ void compute(ConvOp op, Operands operands, Array &result) {
   });
 }
 
+template <>
 void compute(DepthwiseConvOp op, Operands operands, Array &result) {
   Array input = channelsFirst(operands[0], true);
   Array output = channelsFirst(result, true);
@@ -105,6 +107,7 @@ void compute(DepthwiseConvOp op, Operands operands, Array &result) {
   });
 }
 
+template <>
 void compute(PoolOp op, Operands operands, Array &result) {
   Array input = channelsFirst(operands[0], op.getChannelsLast());
   Array output = channelsFirst(result, op.getChannelsLast());
@@ -126,6 +129,7 @@ void compute(PoolOp op, Operands operands, Array &result) {
   });
 }
 
+template <>
 void compute(Im2colOp op, Operands operands, Array &result) {
   bool channelsLast = op.getChannelsLast();
   Array input = channelsFirst(operands[0], channelsLast);

@@ -23,13 +23,16 @@ namespace {
 /// an op can gain one and still read old files.
 constexpr int64_t encoding = mlir::bytecode::kNativePropertiesEncoding - 1;
 
-/// Bytecode has no lines, so messages name an op by its position.
+/// Bytecode has no lines, so messages name an op without a node by its
+/// position.
 void numberOps(mlir::ModuleOp module) {
   size_t count = 0;
   module.walk([&](mlir::Operation *op) {
-    op->setLoc(mlir::NameLoc::get(mlir::StringAttr::get(
-        op->getContext(),
-        op->getName().stripDialect() + "_" + llvm::Twine(count++))));
+    if (!mlir::isa<mlir::NameLoc>(op->getLoc()) ||
+        nodeNameOf(op->getLoc()).empty())
+      op->setLoc(standInFor(op->getContext(), op->getName().stripDialect() +
+                                                  "_" + llvm::Twine(count)));
+    ++count;
   });
 }
 

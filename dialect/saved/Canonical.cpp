@@ -51,9 +51,25 @@ void namePorts(FuncOp model) {
                         builder.getStringAttr(outputName(model, i)));
 }
 
-void dropLocations(mlir::ModuleOp module) {
-  mlir::Location nowhere = mlir::UnknownLoc::get(module.getContext());
-  module.walk([&](mlir::Operation *op) { op->setLoc(nowhere); });
+/// Leaves each of the dialect's ops its node's name, and no other location.
+void keepNodeNames(mlir::ModuleOp module) {
+  // A name is written for each op, and a node may have thousands.
+  constexpr size_t maxNameBytes = 512;
+  mlir::Builder builder(module);
+  mlir::Location nowhere = builder.getUnknownLoc();
+  module.walk([&](mlir::Operation *op) {
+    llvm::StringRef name = nodeNameOf(op->getLoc());
+    size_t end = std::min(name.size(), maxNameBytes);
+    // The cut splits no character of UTF-8, which has up to four bytes.
+    while (end < name.size() && end > maxNameBytes - 3 &&
+           (name[end] & 0xc0) == 0x80)
+      --end;
+    if (name.empty() || !mlir::isa<RlxDialect>(op->getDialect()))
+      op->setLoc(nowhere);
+    else
+      op->setLoc(
+          mlir::NameLoc::get(builder.getStringAttr(name.substr(0, end))));
+  });
   module.walk([&](mlir::Block *block) {
     for (mlir::BlockArgument argument : block->getArguments())
       argument.setLoc(nowhere);
@@ -81,7 +97,7 @@ Canonical::Canonical(mlir::ModuleOp model, bool withWeights)
   FuncOp function = modelFunction(*copy);
   numberFunctions(*copy, function);
   namePorts(function);
-  dropLocations(*copy);
+  keepNodeNames(*copy);
   numberWeights(withWeights);
 }
 

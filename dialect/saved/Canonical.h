@@ -9,9 +9,10 @@
 namespace rlx {
 
 /// A copy of a model with nothing left of its history, so that equal graphs
-/// are written as equal bytes. It has no locations, every port has a name,
-/// bodies are numbered in the order of their calls, and distinct weights in the
-/// order of their uses. It shares the model's context and weights.
+/// are written as equal bytes. Its only locations are the names of nodes, every
+/// port has a name, bodies are numbered in the order of their calls, and
+/// distinct weights in the order of their uses. It shares the model's context
+/// and weights.
 class Canonical {
 public:
   struct Weight {

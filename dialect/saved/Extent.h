@@ -30,7 +30,7 @@ struct Extent {
 /// Of inputs, and of outputs. Each new one copies the list of the others.
 void checkPortCount(size_t count);
 
-/// Of branches and loop bodies, which are found by a search through them all.
+/// Of branches and loop bodies.
 void checkBodyCount(size_t count);
 
 /// Throws if `module`, which need not be valid, is past one of these, or is too

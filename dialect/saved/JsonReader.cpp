@@ -1,3 +1,4 @@
+#include "dialect/Model.h"
 #include "dialect/Weights.h"
 #include "dialect/saved/Canonical.h"
 #include "dialect/saved/Forms.h"
@@ -35,7 +36,8 @@ public:
 
   mlir::Operation *append(mlir::Block &block, const JsonView &json,
                           Scope &scope) {
-    json.allowOnly({"op", "operands", "results", "attributes", "regions"});
+    json.allowOnly(
+        {"op", "node", "operands", "results", "attributes", "regions"});
     auto name =
         mlir::RegisteredOperationName::lookup(json["op"].string(), &context);
     if (!name)
@@ -81,7 +83,12 @@ private:
   }
 
   mlir::Location locate(const JsonView &json) {
-    return mlir::NameLoc::get(builder.getStringAttr(json.place()));
+    if (json.has("node"))
+      if (mlir::StringAttr name =
+              unescaped(json["node"].string(), json["node"]);
+          !name.empty())
+        return mlir::NameLoc::get(name);
+    return standInFor(&context, json.place());
   }
 
   static void define(Scope &scope, const JsonView &json, mlir::Value value) {

@@ -1,5 +1,6 @@
 // One mapping from ops, types and attributes to JSON. The hash is that of the
-// same mapping, so whatever is saved is also hashed.
+// same mapping, so whatever is saved is also hashed, but for the names of
+// nodes.
 
 #include "dialect/Bodies.h"
 #include "dialect/Model.h"
@@ -66,6 +67,8 @@ public:
 
   Json operation(mlir::Operation &op) {
     Json json = tagged("op", op.getName().getStringRef().str());
+    if (StringRef node = nodeNameOf(op.getLoc()); !node.empty() && !forHash)
+      json["node"] = escaped(node);
     if (op.getNumOperands())
       json["operands"] = arrayOf(
           op.getOperands(), [&](mlir::Value value) { return ids.at(value); });

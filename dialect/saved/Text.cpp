@@ -109,10 +109,31 @@ uint64_t versionOfText(llvm::StringRef text) {
 }
 
 std::string toText(const Canonical &model) {
+  std::string plain;
+  llvm::raw_string_ostream printed(plain);
+  mlir::AsmState::LocationMap starts;
+  mlir::AsmState state(model.module(), mlir::OpPrintingFlags(), &starts);
+  model.module()->print(printed, state);
+
+  // MLIR would give every op a location, as a number to look up at the end. A
+  // name reads better in place, and an op without one then keeps its line.
+  std::map<unsigned, mlir::LocationAttr> namesByLine;
+  model.module().walk([&](mlir::Operation *op) {
+    if (!nodeNameOf(op->getLoc()).empty() && op->getNextNode())
+      namesByLine[starts[op->getNextNode()].first - 1] = op->getLoc();
+  });
   std::string text;
   llvm::raw_string_ostream stream(text);
   stream << versionComment << formatVersion << "\n";
-  model.module().print(stream);
+  unsigned number = 0;
+  for (llvm::StringRef rest = plain; !rest.empty();) {
+    auto [line, next] = rest.split('\n');
+    stream << line;
+    if (auto name = namesByLine.find(++number); name != namesByLine.end())
+      stream << ' ' << name->second;
+    stream << '\n';
+    rest = next;
+  }
   return text;
 }
 
@@ -139,13 +160,15 @@ OwnedModule fromText(mlir::MLIRContext &context, llvm::StringRef text,
 mlir::Attribute attributeFromText(mlir::MLIRContext &context,
                                   llvm::StringRef text) {
   checkNesting(text, "text");
-  std::string message = "there is more after its end";
-  mlir::ScopedDiagnosticHandler handler(
-      &context, [&](mlir::Diagnostic &found) { message = found.str(); });
+  std::optional<std::string> message;
+  mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic &found) {
+    message = message.value_or(found.str());
+  });
   size_t length = 0;
   mlir::Attribute attribute = mlir::parseAttribute(text, &context, {}, &length);
   if (!attribute || length != text.size())
-    invalid("cannot read {0}: {1}", text.take_front(200), message);
+    invalid("cannot read {0}: {1}", text.take_front(200),
+            message.value_or("there is more after its end"));
   return attribute;
 }
 

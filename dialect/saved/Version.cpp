@@ -69,12 +69,6 @@ void addBytecodeVersion(RlxDialect &dialect) {
 void checkLoaded(mlir::ModuleOp module) {
   checkExtent(module);
   throwOnFailure(*module.getContext(), Error::Kind::Invalid, [&] {
-    // The verifier of a branch or loop relies on functions that come later.
-    mlir::WalkResult functions = module.walk([](mlir::func::FuncOp function) {
-      return mlir::WalkResult(function->getName().verifyInvariants(function));
-    });
-    if (functions.wasInterrupted())
-      return mlir::failure();
     // MLIR would take a misspelt optional attribute for an annotation.
     mlir::WalkResult misspelt = module.walk([](mlir::Operation *op) {
       for (mlir::NamedAttribute attribute : op->getRawDictionaryAttrs())

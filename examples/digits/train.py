@@ -6,7 +6,7 @@ images.npy and labels.npy hold two samples of each digit that training never saw
 The data is scikit-learn's copy of "Optical Recognition of Handwritten Digits" by E. Alpaydin
 and C. Kaynak, from the UCI Machine Learning Repository.
 
-utils/export_models.py says how to install the packages that this needs.
+bench/export_models.py says how to install the packages that this needs.
 """
 
 from pathlib import Path

@@ -52,8 +52,7 @@ Value sliced(Operation &op, Value x) {
 
 Value sliceAssign(Operation &op) {
   Value x = op["tensor"];
-  Value places =
-      sliced(op, reshape(op.graph.arange(product(x.shape())), x.shape()));
+  Value places = sliced(op, reshape(op.arange(product(x.shape())), x.shape()));
   Value values = expand(op["value"], places.shape());
   return reshape(
       scatter(mergeFrom(x, 0), 0, mergeFrom(places, 0), mergeFrom(values, 0)),
@@ -132,7 +131,7 @@ auto toOutShape(Value (*change)(Value, const Shape &)) {
 }
 
 auto filled(int value) {
-  return [=](Operation &op) { return op.graph.full(op.outType(), value); };
+  return [=](Operation &op) { return op.full(op.outType(), value); };
 }
 
 Value permuteOp(Operation &op) {

@@ -161,8 +161,8 @@ Value attentionOp(Operation &op) {
     hidden = hidden ? apply(Function::Or, hidden, future) : future;
   }
   if (hidden)
-    bias = where(hidden, -HUGE_VAL,
-                 bias ? bias : op.graph.full({query.dtype(), {}}, 0));
+    bias =
+        where(hidden, -HUGE_VAL, bias ? bias : op.full({query.dtype(), {}}, 0));
   if (bias)
     bias = alignAt(bias, 4 - bias.rank(), 4);
   if (!options.has("softcap"))

@@ -75,7 +75,7 @@ Value clampOp(Operation &op) {
 }
 
 Value fullOp(Operation &op) {
-  return op.graph.full(op.outType(), op.scalar("value", op.outType().dtype));
+  return op.full(op.outType(), op.scalar("value", op.outType().dtype));
 }
 
 /// A stream holds no seed, so the id of the result stands in for one.

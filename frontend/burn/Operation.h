@@ -1,8 +1,8 @@
 #ifndef RLX_FRONTEND_BURN_OPERATION_H
 #define RLX_FRONTEND_BURN_OPERATION_H
 
-#include "dialect/saved/JsonView.h"
 #include "builder/compose/Compositions.h"
+#include "dialect/saved/JsonView.h"
 
 namespace rlx::importer::burn {
 

@@ -1,5 +1,6 @@
 #include "frontend/onnx/Importer.h"
 
+#include "builder/Growth.h"
 #include "frontend/onnx/ModelFile.h"
 #include "frontend/onnx/NodeOrder.h"
 #include "frontend/onnx/PinAdvice.h"
@@ -218,6 +219,7 @@ void Importer::importInputs(Scope &scope) {
 
 void Importer::importOutputs(Scope &scope) {
   graph.setLocation("");
+  std::vector<Output> found;
   for (const onnx::ValueInfoProto &output : model.graph().output()) {
     Value value;
     walker.attempt("output '" + output.name() + "'", [&] {
@@ -228,7 +230,7 @@ void Importer::importOutputs(Scope &scope) {
       value = item.tensor;
     });
     if (value) {
-      graph.output(output.name(), value);
+      found.push_back({output.name(), value});
       outputs.push_back({output.name(), value.type()});
     } else if (auto dtype =
                    dtypeFromOnnx(output.type().tensor_type().elem_type())) {
@@ -236,6 +238,7 @@ void Importer::importOutputs(Scope &scope) {
           {output.name(), {*dtype, SizeNames({}).shapeOf(output)}});
     }
   }
+  addOutputs(graph, found);
 }
 
 std::vector<std::string> Importer::problems() const {

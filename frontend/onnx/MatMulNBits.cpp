@@ -54,8 +54,8 @@ Value roundToBytes(Value x, int64_t block) {
   Value blocks = reshape(x, join({subShape(x.shape(), 0, x.rank() - 1),
                                   {x.dim(-1) / block, block}}));
   Value largest = reduce(abs(blocks), ReduceKind::Max, {-1});
-  // A block of zeros gives NaN, which the cast makes 0.
-  Value steps = toInteger(blocks * (127 / largest), {}, I8);
+  // A block of zeros gives NaN, which is quantized to 0.
+  Value steps = quantize(blocks * (127 / largest), {}, {}, I8);
   return reshape(dequantize(steps, largest / 127, {}), x.shape());
 }
 

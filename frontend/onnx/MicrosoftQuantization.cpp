@@ -31,8 +31,8 @@ Value real(Node &node, size_t index) {
 /// `y` by the scale at `index` and the zero point after it, in the type of the
 /// input `like`.
 Value quantized(Node &node, Value y, size_t index, size_t like = 0) {
-  Value steps = y / single(node, index);
-  return toInteger(steps, zeroPoint(node, index + 1), node.input(like).dtype());
+  Value scale = single(node, index), zero = zeroPoint(node, index + 1);
+  return quantize(y, scale, zero, node.input(like).dtype());
 }
 
 auto unary(Value (*formula)(Node &, Value)) {
@@ -97,8 +97,8 @@ Value gemm(Node &node) {
   if (!node.has(7))
     return cast(sums, F32) * factor;
   factor = factor / single(node, 7);
-  return toInteger(cast(sums, F32) * factor, single(node, 8),
-                   node.input(8).dtype());
+  return quantize(cast(sums, F32) * factor, {}, single(node, 8),
+                  node.input(8).dtype());
 }
 
 /// The product of two quantized tensors as floats, plus the optional `bias`.

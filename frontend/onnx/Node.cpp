@@ -10,8 +10,9 @@ using onnx::AttributeProto;
 Node::Node(const onnx::NodeProto &proto, int64_t opset,
            std::vector<Value> operands, const ModelFile &file, Graph &graph,
            ShapeFolder &folder)
-    : Composer(graph), opset(opset), folder(folder), proto(proto), file(file),
-      operands(std::move(operands)), readInputs(proto.input_size()) {}
+    : Composer(graph), graph(graph), opset(opset), folder(folder), proto(proto),
+      file(file), operands(std::move(operands)),
+      readInputs(proto.input_size()) {}
 
 std::string Node::name() const { return nodeName(proto); }
 

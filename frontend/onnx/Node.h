@@ -1,10 +1,10 @@
 #ifndef RLX_FRONTEND_ONNX_NODE_H
 #define RLX_FRONTEND_ONNX_NODE_H
 
+#include "builder/Composer.h"
 #include "builder/Control.h"
 #include "builder/ShapeFolder.h"
 #include "builder/Shapes.h"
-#include "builder/compose/Composer.h"
 #include "ir/Fail.h"
 
 namespace onnx {
@@ -77,6 +77,7 @@ public:
   /// Throws if the handler overlooked an input or an attribute.
   void checkAllRead() const;
 
+  Graph &graph;
   const int64_t opset;
   ShapeFolder &folder;
 

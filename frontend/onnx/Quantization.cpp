@@ -17,21 +17,8 @@ Value spread(Value parameter, Value x, int64_t axis) {
   return stretchFor(parameter, x.shape());
 }
 
-Value toInteger(Value steps, Value zero, DType dtype) {
-  steps = apply(Function::Round, steps);
-  return cast(zero ? steps + cast(zero, steps.dtype()) : steps, dtype);
-}
-
-Value dequantize(Value x, Value scale, Value zero) {
-  x = cast(x, F32);
-  if (zero)
-    x = x - cast(zero, F32);
-  return x * cast(scale, F32);
-}
-
 Value centered(Value x, Value zero, int64_t axis) {
-  x = cast(x, I32);
-  return zero ? x - spread(cast(zero, I32), x, axis) : x;
+  return dequantize(x, {}, zero ? spread(zero, x, axis) : zero, I32);
 }
 
 Quantized quantizeDynamically(Value x) {
@@ -41,8 +28,8 @@ Quantized quantizeDynamically(Value x) {
   Value low = apply(Function::Minimum, extreme(ReduceKind::Min), 0);
   Value range = relu(extreme(ReduceKind::Max)) - low;
   Value scale = where(equal(range, 0), 1, range / 255);
-  Value zero = toInteger(-low / scale, {}, U8);
-  return {toInteger(x / scale, zero, U8), scale, zero};
+  Value zero = quantize(-low, scale, {}, U8);
+  return {quantize(x, scale, zero, U8), scale, zero};
 }
 
 namespace {
@@ -63,10 +50,10 @@ public:
   Value input() const { return areWhole ? split(x, size) : x; }
 
   /// Null if the node leaves the input out.
-  Value parameter(size_t index, DType dtype) const {
+  Value parameter(size_t index) const {
     if (!node.has(index))
       return {};
-    Value values = cast(node.input(index), dtype);
+    Value values = node.input(index);
     if (size <= 0 || product(values.shape()) == 1)
       return spread(values, x, axis);
     Dim count = ceilDiv(x.dim(axis), size), given = values.dim(axis);
@@ -110,19 +97,23 @@ Value quantizeLinear(Node &node) {
   bool saturates = node.flag("saturate", true);
   Blocks blocks(node);
   Value x = cast(blocks.input(), precision);
-  Value steps = widen(x / blocks.parameter(1, precision));
-  Value zero = blocks.parameter(2, steps.dtype());
-  Value y = isFloat(dtype)
-                ? convert(zero ? steps + zero : steps, dtype, saturates)
-                : toInteger(steps, zero, dtype);
-  return reshape(y, node.input(0).shape());
+  Value step = cast(blocks.parameter(1), precision), zero = blocks.parameter(2);
+  Shape shape = node.input(0).shape();
+  if (precision == F32 && !isFloat(dtype))
+    return reshape(quantize(x, step, zero, dtype), shape);
+  Value steps = widen(x / step);
+  if (!isFloat(dtype))
+    return reshape(quantize(steps, {}, zero, dtype), shape);
+  if (zero)
+    steps = steps + cast(zero, steps.dtype());
+  return reshape(convert(steps, dtype, saturates), shape);
 }
 
 Value dequantizeLinear(Node &node) {
   DType dtype = chosenType(node, "output_dtype", node.input(1).dtype());
   Blocks blocks(node);
-  Value x = blocks.input(), zero = blocks.parameter(2, F32);
-  Value y = dequantize(x, blocks.parameter(1, F32), zero);
+  Value x = blocks.input(), zero = blocks.parameter(2);
+  Value y = dequantize(x, blocks.parameter(1), zero);
   return cast(reshape(y, node.input(0).shape()), dtype);
 }
 
@@ -141,8 +132,8 @@ Value requantize(Node &node, Value sums, int64_t leftAxis, int64_t rightAxis) {
     return spread(node.input(index), sums, axis);
   };
   Value factor = along(1, leftAxis) * along(4, rightAxis) / along(6, leftAxis);
-  return toInteger(cast(sums, F32) * widen(factor), along(7, leftAxis),
-                   node.input(7).dtype());
+  return quantize(cast(sums, F32) * widen(factor), {}, along(7, leftAxis),
+                  node.input(7).dtype());
 }
 
 Value matMulInteger(Node &node) {

@@ -1,9 +1,9 @@
-// The formulas of linear quantization. Passes find integer kernels by these
-// spellings, so every quantized op builds on them.
+// What the handlers of quantized ops share.
 
 #ifndef RLX_FRONTEND_ONNX_QUANTIZATION_H
 #define RLX_FRONTEND_ONNX_QUANTIZATION_H
 
+#include "builder/Quantize.h"
 #include "frontend/onnx/Handlers.h"
 
 namespace rlx::importer {
@@ -12,13 +12,7 @@ namespace rlx::importer {
 /// position on `axis`.
 Value spread(Value parameter, Value x, int64_t axis);
 
-// A zero point may be null.
-
-/// Rounds and saturates `steps`, which is in units of the scale.
-Value toInteger(Value steps, Value zero, DType dtype);
-/// In f32. The parameters must broadcast against `x`.
-Value dequantize(Value x, Value scale, Value zero);
-/// `x` in i32, less its zero point, which may vary along `axis`.
+/// `x` in i32, less its zero point, which may be null or vary along `axis`.
 Value centered(Value x, Value zero, int64_t axis);
 
 struct Quantized {

@@ -1,15 +1,18 @@
 rlx_library(rlx_target_passes
   SOURCES
     ChannelsLast.cpp
+    FoldScales.cpp
     Fuse.cpp
     GroupNorm.cpp
     Im2col.cpp
+    LowerQuantization.cpp
     MemoryPlan.cpp
+    MultiplyIntegers.cpp
     Pack.cpp
     PackProducts.cpp
     PlanMemory.cpp
     Specialize.cpp
-    StridedConstant.cpp
+    UnsignedBytes.cpp
     Winograd.cpp
     Words.cpp
   USES rlx_passes rlx_target)

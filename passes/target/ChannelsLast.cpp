@@ -1,4 +1,4 @@
-#include "dialect/Builder.h"
+#include "builder/Before.h"
 #include "dialect/ShapeRules.h"
 #include "passes/target/GroupNorm.h"
 #include "passes/target/Passes.h"
@@ -13,6 +13,10 @@ namespace rlx {
 namespace {
 
 using Axes = llvm::SmallVector<int64_t>;
+
+bool isPointwise(mlir::Operation *op) {
+  return op->hasTrait<trait::Pointwise>();
+}
 
 /// `value` permuted, as at most one permute.
 mlir::Value compose(Builder &b, mlir::Value value,
@@ -60,7 +64,7 @@ void moveChannelsLast(WindowOp op) {
 /// which one kernel computes along the last axis.
 bool comesFromMatmul(mlir::Value value, int steps = 3) {
   mlir::Operation *op = value.getDefiningOp();
-  if (!mlir::isa_and_present<ElementwiseOp>(op))
+  if (!op || !isPointwise(op))
     return mlir::isa_and_present<MatmulOp>(op);
   return steps > 0 && llvm::any_of(op->getOperands(), [&](mlir::Value operand) {
            return shapeOf(operand) == shapeOf(value) &&
@@ -79,7 +83,7 @@ bool needsItsLastAxis(mlir::Operation *op) {
 /// The permute to move below `op`, if any. An elementwise op follows any
 /// operand of full size; another op its first operand, or most of them.
 PermuteOp permuteToSink(mlir::Operation *op) {
-  bool elementwise = mlir::isa<ElementwiseOp>(op);
+  bool elementwise = isPointwise(op);
   size_t count = 0;
   for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
     auto permute = operand.getDefiningOp<PermuteOp>();
@@ -159,14 +163,18 @@ void sinkBelowReshape(ReshapeOp reshape, PermuteOp permute) {
 }
 
 /// The reshape to `shape` that follows `op`, if all the ops in between have one
-/// operand and one use, and `mayPass`.
+/// use, no other operands than single numbers, and `mayPass`.
 ReshapeOp reshapeBelow(mlir::Operation *op, const Shape &shape,
                        llvm::function_ref<bool(mlir::Operation *)> mayPass) {
+  auto isSingle = [](mlir::Value value) {
+    return product(shapeOf(value)) == 1;
+  };
   do {
     if (!op->hasOneUse())
       return nullptr;
     op = *op->user_begin();
-  } while (op->getNumOperands() == 1 && mayPass(op));
+  } while (llvm::all_of(op->getOperands().drop_front(), isSingle) &&
+           mayPass(op));
   auto reshape = mlir::dyn_cast<ReshapeOp>(op);
   return reshape && shapeOf(reshape) == shape ? reshape : nullptr;
 }
@@ -191,7 +199,7 @@ bool sinkBelowFlatNorm(ReshapeOp flatten, PermuteOp permute) {
     return false;
   ReshapeOp restore = reshapeBelow(flatten, image, [](mlir::Operation *op) {
     return mlir::isa<LayerNormOp, RmsNormOp>(op) ? needsItsLastAxis(op)
-                                                 : mlir::isa<ElementwiseOp>(op);
+                                                 : isPointwise(op);
   });
   if (!restore)
     return false;
@@ -211,8 +219,9 @@ bool movesChannelsFirst(PermuteOp permute) {
 /// An instance or group norm is a layer norm of [image, group, element]. Its
 /// rows cut across a channels-last image, so it had better become sums that go
 /// along with the pixels. Returns false if `norm` is not one, or a small one.
-bool sinkBelowGroupNorm(LayerNormOp norm) {
-  constexpr int64_t leastChannels = 8, leastElements = 256;
+bool sinkBelowGroupNorm(LayerNormOp norm, const Target &target) {
+  int64_t leastChannels = target.thresholds.groupNormChannels;
+  int64_t leastElements = target.thresholds.groupNormElements;
   auto flatten = norm.getInput().getDefiningOp<ReshapeOp>();
   auto permute = (flatten ? flatten.getInput() : norm.getInput())
                      .getDefiningOp<PermuteOp>();
@@ -225,15 +234,16 @@ bool sinkBelowGroupNorm(LayerNormOp norm) {
       !(rows[1] - 1).isNonNegative() || image[1] % rows[1] != 0 ||
       (leastElements - 1 - rows[2]).isNonNegative())
     return false;
-  ReshapeOp restore = reshapeBelow(norm, image, llvm::IsaPred<ElementwiseOp>);
+  ReshapeOp restore = reshapeBelow(norm, image, isPointwise);
   if (flatten && !restore)
     return false;
 
-  Builder b(norm);
-  mlir::Value result =
-      normalizeGroups(b, permute.getInput(), rows[1], norm.getEpsilon());
-  norm.replaceAllUsesWith(flatten ? b.makeAs<ReshapeOp>(typeOf(norm), result)
-                                  : b.permute(result, permute.getAxes()));
+  Before b(norm);
+  Value result =
+      normalizeGroups(b(permute.getInput()), rows[1], norm.getEpsilon());
+  norm.replaceAllUsesWith(
+      unwrap(flatten ? b.makeAs<ReshapeOp>(typeOf(norm), result)
+                     : rlx::permute(result, permute.getAxes())));
   norm.erase();
   if (flatten) {
     permuteAfter(restore, permute);
@@ -260,7 +270,7 @@ struct ChannelsLast : ForTarget<impl::ChannelsLastBase<ChannelsLast>> {
     // New ops go next to the current one, and need no visit themselves.
     for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {
       if (auto norm = mlir::dyn_cast<LayerNormOp>(op);
-          norm && sinkBelowGroupNorm(norm))
+          norm && sinkBelowGroupNorm(norm, target()))
         continue;
       auto input = op.getNumOperands()
                        ? op.getOperand(0).getDefiningOp<PermuteOp>()

@@ -11,10 +11,6 @@ namespace rlx {
 
 namespace {
 
-/// With fewer channels, testing each tap against the border costs more than
-/// copying the input with its padding.
-constexpr int64_t minChannelsPerTap = 8;
-
 /// Moves the window's padding into an op of its own, above a permute if there
 /// is one, so that the copy keeps the order of the elements.
 mlir::Value padExplicitly(Builder &b, mlir::Value input, Window &window) {
@@ -38,7 +34,7 @@ mlir::Value padExplicitly(Builder &b, mlir::Value input, Window &window) {
                    permute.getAxes());
 }
 
-mlir::Value asMatmul(ConvOp conv) {
+mlir::Value asMatmul(ConvOp conv, const Target &target) {
   Builder b(conv);
   Window window = conv.getWindow();
   Shape weights = shapeOf(conv.getWeights());
@@ -47,11 +43,13 @@ mlir::Value asMatmul(ConvOp conv) {
   Dim taps = product(std::span(weights).subspan(2));
 
   mlir::Value input = conv.getInput();
-  if (channels.isConstant() && channels.value() < minChannelsPerTap)
+  if (channels.isConstant() &&
+      channels.value() < target.thresholds.channelsPerTap)
     input = padExplicitly(b, input, window);
-  // Bytes are multiplied four at a time, which must lie together.
+  // The bytes of a word must lie together, if only along a row.
   bool byRows = dtypeOf(input) == DType::U8 && groups == 1 &&
-                channels % 4 != 0 && window.kernel.back() % 4 == 0;
+                channels % target.wordBytes != 0 &&
+                window.kernel.back() % target.wordBytes == 0;
   if (byRows) {
     auto axes = llvm::to_vector(llvm::seq(rankOf(input)));
     std::rotate(axes.begin() + 1, axes.end() - 1, axes.end());
@@ -87,7 +85,7 @@ struct Im2col : ForTarget<impl::Im2colBase<Im2col>> {
           (conv.getGroups() > 1 && shapeOf(conv.getWeights())[1] == 1))
         continue;
       auto permute = conv.getInput().getDefiningOp<PermuteOp>();
-      conv.replaceAllUsesWith(asMatmul(conv));
+      conv.replaceAllUsesWith(asMatmul(conv, target()));
       conv.erase();
       if (permute && permute->use_empty())
         permute.erase();

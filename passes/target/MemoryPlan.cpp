@@ -1,18 +1,13 @@
 #include "passes/target/MemoryPlan.h"
 #include "ir/Fail.h"
 
+#include "mlir/IR/Verifier.h"
+
 namespace rlx {
 namespace {
 
 constexpr llvm::StringLiteral slotsAttrName = "rlx.slots";
 constexpr llvm::StringLiteral buffersAttrName = "rlx.buffers";
-constexpr const char *spaceNames[] = {"input", "output", "slot", "weights",
-                                      "buffer"};
-
-std::string placeAttrName(mlir::OpResult result) {
-  unsigned number = result.getResultNumber();
-  return number == 0 ? "rlx.place" : "rlx.place" + std::to_string(number);
-}
 
 [[noreturn]] void unplanned() {
   invalid("memory has not been planned; run rlx-plan-memory first");
@@ -29,46 +24,66 @@ Place Place::dense(Space space, int64_t index, mlir::Value value) {
 }
 
 bool hasPlace(mlir::Value value) {
-  auto result = mlir::dyn_cast<mlir::OpResult>(value);
-  return !result || result.getOwner()->hasAttr(placeAttrName(result));
+  mlir::Operation *op = value.getDefiningOp();
+  return !op || op->getDiscardableAttr(placesAttrName);
 }
 
 Place placeOf(mlir::Value value) {
   if (auto input = mlir::dyn_cast<mlir::BlockArgument>(value))
-    return Place::dense(Place::Space::Input, input.getArgNumber(), value);
+    return Place::dense(Space::Input, input.getArgNumber(), value);
+  if (!hasPlace(value))
+    unplanned();
   auto result = mlir::cast<mlir::OpResult>(value);
-  auto fields = result.getOwner()->getAttrOfType<mlir::DictionaryAttr>(
-      placeAttrName(result));
-  for (auto [space, name] : llvm::enumerate(spaceNames)) {
-    auto index = fields ? fields.getAs<mlir::IntegerAttr>(name) : nullptr;
-    if (!index)
-      continue;
-    Place place = Place::dense(Place::Space(space), index.getInt(), value);
-    if (auto strides = fields.getAs<DimsAttr>("strides"))
-      place.strides = strides.getValue();
-    if (auto offset = fields.getAs<DimsAttr>("offset"))
-      place.offset = product(offset.getValue());
-    if (auto whole = fields.getAs<DimsAttr>("opens"))
-      place.opens = whole.getValue();
-    return place;
-  }
-  unplanned();
+  auto stated = mlir::cast<PlaceAttr>(
+      mlir::cast<mlir::ArrayAttr>(result.getOwner()->getDiscardableAttr(
+          placesAttrName))[result.getResultNumber()]);
+  Place place = Place::dense(stated.getSpace(), stated.getIndex(), value);
+  if (DimsAttr offset = stated.getOffset())
+    place.offset = offset.getValue()[0];
+  if (DimsAttr strides = stated.getStrides())
+    place.strides = strides.getValue();
+  if (DimsAttr whole = stated.getOpens())
+    place.opens = whole.getValue();
+  return place;
 }
 
-void setPlace(mlir::Value value, const Place &place) {
-  mlir::MLIRContext *context = value.getContext();
-  mlir::NamedAttrList fields;
-  fields.set(spaceNames[static_cast<int>(place.space)],
-             mlir::Builder(context).getI64IntegerAttr(place.index));
-  if (place.offset != 0)
-    fields.set("offset", DimsAttr::get(context, Shape{place.offset}));
-  if (place.strides != Place::dense(place.space, 0, value).strides)
-    fields.set("strides", DimsAttr::get(context, place.strides));
-  if (place.opens)
-    fields.set("opens", DimsAttr::get(context, *place.opens));
-  auto result = mlir::cast<mlir::OpResult>(value);
-  result.getOwner()->setAttr(placeAttrName(result),
-                             fields.getDictionary(context));
+void setPlaces(mlir::Operation *op, llvm::ArrayRef<Place> places) {
+  mlir::MLIRContext *context = op->getContext();
+  auto stateIf = [&](bool isUnusual, const Shape &dims) {
+    return isUnusual ? DimsAttr::get(context, dims) : DimsAttr();
+  };
+  llvm::SmallVector<mlir::Attribute> list;
+  for (auto [result, place] : llvm::zip_equal(op->getResults(), places))
+    list.push_back(PlaceAttr::get(
+        context, place.space, place.index,
+        stateIf(place.offset != 0, {place.offset}),
+        stateIf(place.strides != Place::dense(place.space, 0, result).strides,
+                place.strides),
+        stateIf(place.opens.has_value(), place.opens.value_or(Shape()))));
+  op->setDiscardableAttr(placesAttrName, mlir::ArrayAttr::get(context, list));
+}
+
+void upgradePlaces(mlir::Operation *op) {
+  constexpr const char *spaces[] = {"input", "output", "slot", "weights",
+                                    "buffer"};
+  llvm::SmallVector<mlir::Attribute> list;
+  for (unsigned result = 0; result < op->getNumResults(); ++result) {
+    auto fields = mlir::dyn_cast_if_present<mlir::DictionaryAttr>(
+        op->removeDiscardableAttr("rlx.place" +
+                                  (result ? std::to_string(result) : "")));
+    for (auto [space, name] : llvm::enumerate(spaces))
+      if (auto index = fields ? fields.getAs<mlir::IntegerAttr>(name) : nullptr)
+        list.push_back(PlaceAttr::get(
+            op->getContext(), Space(space), index.getInt(),
+            fields.getAs<DimsAttr>("offset"), fields.getAs<DimsAttr>("strides"),
+            fields.getAs<DimsAttr>("opens")));
+  }
+  if (list.empty())
+    return;
+  op->setDiscardableAttr(placesAttrName,
+                         mlir::ArrayAttr::get(op->getContext(), list));
+  if (failed(mlir::verify(op)))
+    unplanned();
 }
 
 std::vector<Shape> slotsOf(mlir::func::FuncOp function) {

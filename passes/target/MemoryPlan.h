@@ -13,18 +13,12 @@ constexpr int64_t bufferAlignment = 64;
 /// Holds the scratch memory whose size depends on data.
 constexpr int64_t scratchBuffer = 0;
 
+/// A PlaceAttr, with what that leaves out filled in.
 struct Place {
-  /// A buffer grows during a run. It holds what depends on data, or comes out
-  /// of a body.
-  enum class Space : uint8_t { Input, Output, Slot, Weights, Buffer };
   Space space;
-  /// Which input, output, slot or buffer; for weights, the offset in bytes.
   int64_t index;
-  /// In elements. A part of a cat lies inside the cat's result.
   Dim offset;
   Shape strides;
-  /// Where memory has to be found during the run, the first tensor to be
-  /// written to it has the shape of the whole.
   std::optional<Shape> opens;
 
   static Place dense(Space space, int64_t index, mlir::Value value);
@@ -37,7 +31,10 @@ inline Dim bytesOf(const TensorType &type) {
 bool hasPlace(mlir::Value value);
 /// Throws if memory has not been planned.
 Place placeOf(mlir::Value value);
-void setPlace(mlir::Value value, const Place &place);
+/// Takes one for each result.
+void setPlaces(mlir::Operation *op, llvm::ArrayRef<Place> places);
+/// Replaces the dictionaries that plans of rlx 0.1 have for places.
+void upgradePlaces(mlir::Operation *op);
 
 /// For each slot of the arena, sizes in bytes of which it needs the largest.
 std::vector<Shape> slotsOf(mlir::func::FuncOp function);

@@ -1,6 +1,7 @@
+#include "passes/Quantized.h"
+#include "passes/Rewriting.h"
 #include "passes/target/PackProducts.h"
 #include "passes/target/Passes.h"
-#include "passes/Rewriting.h"
 
 namespace rlx {
 
@@ -10,31 +11,29 @@ namespace rlx {
 namespace {
 
 mlir::Value packDepthwise(ConvOp conv, const Target &target) {
-  Builder b(conv);
-  Shape weights = shapeOf(conv.getWeights()), shape = shapeOf(conv.getInput());
-  Dim outputs = weights[0];
+  Before b(conv);
+  DType dtype = dtypeOf(conv);
+  Value input = cast(b(conv.getInput()), dtype), weights = b(conv.getWeights());
+  Dim outputs = weights.dim(0);
   // Where a channel has several outputs, each reads its own repeat of it.
-  mlir::Value input = b.cast(conv.getInput(), dtypeOf(conv));
-  if (outputs != shape.back()) {
-    Shape repeats = shape;
-    repeats.emplace_back(1);
-    input = b.reshape(input, repeats);
-    repeats.back() = outputs / conv.getGroups();
-    shape.back() = outputs;
-    input = b.reshape(b.expand(input, repeats), shape);
+  if (outputs != input.dim(-1)) {
+    Shape shape = input.shape(), pixels = subShape(shape, 0, input.rank() - 1);
+    input = expand(reshape(input, join({shape, {1}})),
+                   join({shape, {outputs / conv.getGroups()}}));
+    input = reshape(input, join({pixels, {outputs}}));
   }
-  mlir::Value filters =
-      b.reshape(b.cast(conv.getWeights(), dtypeOf(conv)),
-                {outputs, product(std::span(weights).subspan(2))});
-  mlir::Value panels =
-      b.make<PackOp>(b.permute(filters, {1, 0}), target.lanes(dtypeOf(conv)));
-  return b.make<DepthwiseConvOp>(input, panels, conv.getWindow());
+  Dim taps = product(subShape(weights.shape(), 2, weights.rank()));
+  Value filters =
+      permute(reshape(cast(weights, dtype), {outputs, taps}), {1, 0});
+  Value panels = b.make<PackOp>(filters, target.lanes(dtype));
+  return unwrap(b.make<DepthwiseConvOp>(input, panels, conv.getWindow()));
 }
 
 struct Pack : ForTarget<impl::PackBase<Pack>> {
   using ForTarget::ForTarget;
 
   void run(mlir::func::FuncOp function) override {
+    recognizeQuantization(function);
     ProductPacker products(target(), bf16 && target().hasBf16Dot);
     WeightSweeper sweeper(function);
     for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {

@@ -1,16 +1,24 @@
 #include "passes/target/PackProducts.h"
-#include "passes/target/Words.h"
+#include "builder/Serial.h"
 #include "passes/Recognition.h"
 #include "passes/Rewriting.h"
+#include "passes/target/Words.h"
 
 namespace rlx {
 namespace {
 
-using enum Function;
+using enum DType;
+
+/// Taking words apart needs registers of its own, so their panel is at most one
+/// vector wide for so many registers.
+constexpr int64_t registersPerVectorOfWords = 8;
+
+/// The products of more words than this are too seldom known to fit 16 bits.
+constexpr int64_t maxShortSteps = 2;
 
 bool isAddressing(mlir::Operation *op) {
   return op && op->getNumOperands() == 1 &&
-         (op->hasTrait<trait::View>() || mlir::isa<Im2colOp>(op));
+         (op->hasTrait<trait::View>() || op->hasTrait<trait::Addressing>());
 }
 
 /// A count that divides each run of steps that lie together in `lhs`.
@@ -26,45 +34,46 @@ Dim runOfSteps(mlir::Value lhs) {
   return shapeOf(lhs).back();
 }
 
-/// The bytes and the scales of `reshape(cast(bytes) * scales)`, if the scales
-/// are for blocks of the last axis.
-std::pair<mlir::Value, mlir::Value> blocksOfBytes(mlir::Value value) {
-  mlir::Value scaled = inputOf<ReshapeOp>(value);
-  mlir::Value bytes = inputOf<CastOp>(inputOf<MulOp>(scaled));
-  if (!bytes || dtypeOf(bytes) != DType::I8 || shapeOf(bytes).empty() ||
-      shapeOf(bytes) != shapeOf(scaled))
-    return {};
-  mlir::Value scales = scaled.getDefiningOp()->getOperand(1);
-  Shape blocks = shapeOf(bytes);
-  blocks.back() = 1;
-  return shapeOf(scales) == blocks ? std::pair(bytes, scales)
-                                   : std::pair<mlir::Value, mlir::Value>();
+/// What `value` is a reshape of, if that dequantizes signed bytes with no zero
+/// point and a scale for each block of `size`, on an axis of its own.
+DequantizeOp blocksOfBytes(mlir::Value value, int64_t size) {
+  auto reshape = value.getDefiningOp<ReshapeOp>();
+  auto op =
+      reshape ? reshape.getInput().getDefiningOp<DequantizeOp>() : nullptr;
+  if (!op || typeOf(op.getInput()) != TensorType{I8, shapeOf(op)} ||
+      rankOf(op) == 0 ||
+      uniformValue(op.getZero()).value_or(1).as<double>() != 0)
+    return nullptr;
+  Shape blocks = shapeOf(op);
+  return std::exchange(blocks.back(), 1) == size &&
+                 shapeOf(op.getScale()) == blocks
+             ? op
+             : nullptr;
 }
 
 } // namespace
 
 mlir::Value ProductPacker::pack(MatmulOp matmul) {
-  Product product{Builder(matmul), matmul.getLhs(), matmul.getRhs(),
-                  typeOf(matmul)};
-  auto &[b, lhs, rhs, type] = product;
-  Shape left = shapeOf(lhs), right = shapeOf(rhs);
+  Before b(matmul);
+  Product product{b, b(matmul.getLhs()), b(matmul.getRhs()), typeOf(matmul)};
+  auto &[_, lhs, rhs, type] = product;
   // With one right operand for all batches, they are just more rows.
-  if (rlx::product(std::span(right).first(right.size() - 2)) == 1) {
-    Dim rows = rlx::product(std::span(left).first(left.size() - 1));
-    lhs = b.reshape(lhs, {rows, left.back()});
-    rhs = b.reshape(rhs, {right.end()[-2], right.back()});
-    type.shape = {rows, right.back()};
+  if (rlx::product(subShape(rhs.shape(), 0, rhs.rank() - 2)) == 1) {
+    Dim rows = rlx::product(subShape(lhs.shape(), 0, lhs.rank() - 1));
+    lhs = reshape(lhs, {rows, lhs.dim(-1)});
+    rhs = reshape(rhs, {rhs.dim(-2), rhs.dim(-1)});
+    type.shape = {rows, rhs.dim(-1)};
   }
-  mlir::Value packed = packBlocks(product, matmul);
-  if (!packed && dtypeOf(rhs) != type.dtype)
+  Value packed = packBlocks(product, matmul);
+  if (!packed && rhs.dtype() != type.dtype)
     packed = packBytes(product);
-  if (!packed && bf16 && type.dtype == DType::F32)
+  if (!packed && bf16 && type.dtype == F32)
     packed = packBf16(product);
-  packed = b.reshape(packed ? packed : packElements(product), shapeOf(matmul));
-  for (mlir::Value operand : {lhs, rhs})
-    if (mlir::Operation *reshape = operand.getDefiningOp())
-      eraseIfUnused(reshape);
-  return packed;
+  packed = reshape(packed ? packed : packElements(product), shapeOf(matmul));
+  for (Value operand : {lhs, rhs})
+    if (mlir::Operation *view = unwrap(operand).getDefiningOp())
+      eraseIfUnused(view);
+  return unwrap(packed);
 }
 
 mlir::Value ProductPacker::pack(AttentionOp attention) {
@@ -78,93 +87,93 @@ mlir::Value ProductPacker::pack(AttentionOp attention) {
   return b.cast(Builder::infer(copy)->getResult(0), DType::F32);
 }
 
-mlir::Value ProductPacker::packElements(Product &product) const {
-  auto &[b, lhs, rhs, type] = product;
-  int64_t width =
-      target.panelWidth(type.dtype, shapeOf(lhs).back(), type.shape.back());
-  mlir::Value left = b.cast(lhs, type.dtype);
-  return b.makeAs<PackedMatmulOp>(
-      type, left, b.make<PackOp>(b.cast(rhs, type.dtype), width));
+Value ProductPacker::packElements(const Product &product) const {
+  const auto &[b, lhs, rhs, type] = product;
+  int64_t width = target.panelWidth(type.dtype, lhs.dim(-1), type.shape.back());
+  Value left = cast(lhs, type.dtype);
+  return b.makeAs<PackedMatmulOp>(type, left,
+                                  b.make<PackOp>(cast(rhs, type.dtype), width));
 }
 
-mlir::Value ProductPacker::panelsOfWords(Product &product,
-                                         mlir::Value words) const {
-  int64_t width = target.panelWidth(DType::I32, shapeOf(words).end()[-2],
-                                    shapeOf(words).back());
-  // Taking words apart needs registers of its own.
-  int64_t most = target.vectorRegisters / 8 * target.lanes(DType::I32);
-  return product.b.make<PackOp>(words, std::min(width, most));
+Value ProductPacker::panelsOfWords(Before &b, Value words) const {
+  int64_t width = target.panelWidth(I32, words.dim(-2), words.dim(-1));
+  int64_t vectors = target.vectorRegisters / registersPerVectorOfWords;
+  return b.make<PackOp>(words, std::min(width, vectors * target.lanes(I32)));
 }
 
-mlir::Value ProductPacker::packBytes(Product &product) const {
-  auto &[b, lhs, rhs, type] = product;
-  std::optional<StridedConstant> bytes = StridedConstant::of(rhs);
-  if (!bytes || shapeOf(rhs).end()[-2] % 4 != 0)
+Value ProductPacker::packBytes(const Product &product) const {
+  const auto &[b, lhs, rhs, type] = product;
+  const WordForm &form = *WordForm::of(U8, 8);
+  std::optional<StridedConstant> bytes = StridedConstant::of(unwrap(rhs));
+  if (!bytes || rhs.dim(-2) % form.stepsPerWord() != 0)
     return {};
-  Tensor words = wordsOfBytes(*bytes);
-  int64_t shortSteps =
-      target.hasByteDot || !target.hasWordDot
-          ? 0
-          : provenShortSteps(words, runOfSteps(lhs) % 8 == 0 ? 2 : 1);
-  return b.makeAs<WordMatmulOp>(type, lhs,
-                                panelsOfWords(product, b.constant(words)),
-                                mlir::ValueRange(), 8, shortSteps);
-}
-
-mlir::Value ProductPacker::packBf16(Product &product) {
-  auto &[b, lhs, rhs, type] = product;
-  if (runOfSteps(lhs) % 2 != 0)
-    return {};
-  mlir::Value words;
-  if (std::optional<StridedConstant> floats = StridedConstant::of(rhs)) {
-    words = b.constant(wordsOfBf16(*floats));
-  } else {
-    int64_t axis = rankOf(rhs) - 2;
-    auto bitsOfRows = [&](Builder &in, mlir::Value all, int64_t first) {
-      mlir::Value rows = in.cast(
-          in.slice(all, axis, first, shapeOf(all)[axis] / 2, 2), DType::BF16);
-      return in.cast(in.makeAs<BitcastOp>({DType::U16, shapeOf(rows)}, rows),
-                     DType::I32);
-    };
-    mlir::Value low = bitsOfRows(b, rhs, 0);
-    words = b.apply(Or, {low, b.apply(LeftShift, bitsOfRows(b, rhs, 1), 16)});
+  Tensor words = wordsOfBytes(form, *bytes);
+  // A CPU that only adds products in pairs does so in 16 bits.
+  int64_t shortSteps = 0;
+  if (target.hasWordDot && !target.hasByteDot) {
+    bool lieTogether =
+        runOfSteps(unwrap(lhs)) % (maxShortSteps * form.stepsPerWord()) == 0;
+    shortSteps = provenShortSteps(words, lieTogether ? maxShortSteps : 1);
   }
-  mlir::Value left = narrow(lhs);
-  return b.makeAs<WordMatmulOp>(type, left, panelsOfWords(product, words),
-                                mlir::ValueRange(), 16, 0);
+  return b.makeAs<WordMatmulOp>(type, lhs, panelsOfWords(b, b.constant(words)),
+                                mlir::ValueRange(), form.bits, shortSteps);
 }
 
-mlir::Value ProductPacker::packBlocks(Product &product, MatmulOp matmul) const {
+/// The words of a matrix that only the run knows.
+static Value pairRows(Value floats) {
+  auto bitsOfRows = [&](int64_t first) {
+    Value rows = slice(floats, -2, first, floats.dim(-2) / 2, 2);
+    return cast(bitcast(cast(rows, BF16), U16), I32);
+  };
+  Value low = bitsOfRows(0);
+  return apply(Function::Or, low,
+               apply(Function::LeftShift, bitsOfRows(1), 16));
+}
+
+Value ProductPacker::packBf16(const Product &product) {
+  const auto &[b, lhs, rhs, type] = product;
+  const WordForm &form = *WordForm::of(BF16, 16);
+  if (runOfSteps(unwrap(lhs)) % form.stepsPerWord() != 0)
+    return {};
+  std::optional<StridedConstant> floats = StridedConstant::of(unwrap(rhs));
+  Value words = floats ? b.constant(wordsOfBf16(form, *floats)) : pairRows(rhs);
+  mlir::Value left = narrow(unwrap(lhs));
+  return b.makeAs<WordMatmulOp>(type, left, panelsOfWords(b, words),
+                                mlir::ValueRange(), form.bits, 0);
+}
+
+Value ProductPacker::packBlocks(const Product &product, MatmulOp matmul) const {
   std::optional<QuantizedWeights> weights = unpackableWeights(matmul);
   if (!weights)
     return {};
-  auto &[b, lhs, rhs, type] = product;
+  const auto &[b, lhs, rhs, type] = product;
   int64_t blockSize = weights->blockSize(rankOf(matmul) - 2);
-  auto [bytes, byteScales] = blocksOfBytes(matmul.getLhs());
-  bool takesBytes =
-      bytes && shapeOf(bytes).back() == blockSize && weights->half <= 8;
-  BlockedWords blocked(*weights, blockSize, takesBytes);
-  mlir::Value panels = panelsOfWords(product, b.constant(blocked.words));
-  llvm::SmallVector<mlir::Value> scales{b.make<PackOp>(
-      b.constant(blocked.scales), shapeOf(panels).back().value())};
+  int64_t bits = bitWidth(weights->integers.values.dtype()) > 4 ? 8 : 4;
+  DequantizeOp bytes = WordForm::of(I8, bits)
+                           ? blocksOfBytes(matmul.getLhs(), blockSize)
+                           : nullptr;
+  BlockedWords blocked(*WordForm::of(bytes ? I8 : F32, bits), *weights,
+                       blockSize);
+  Value panels = panelsOfWords(b, b.constant(blocked.words));
+  llvm::SmallVector<mlir::Value> scales{unwrap(
+      b.make<PackOp>(b.constant(blocked.scales), panels.dim(-1).value()))};
 
   Shape blocks{type.shape[0], blocked.scales.shape()[0]};
-  auto sumBlocks = [&](Builder &in, mlir::Value x) {
-    x = in.reshape(x, {blocks[0], blocks[1], blockSize});
-    return in.reshape(in.make<ReduceOp>(in.cast(x, DType::F32), ReduceKind::Sum,
-                                        llvm::ArrayRef<int64_t>(2)),
-                      blocks);
+  auto sumBlocks = [&](Value x) {
+    x = cast(reshape(x, {blocks[0], blocks[1], blockSize}), F32);
+    return reshape(reduce(x, ReduceKind::Sum, {2}), blocks);
   };
-  if (takesBytes)
-    llvm::append_values(scales, b.reshape(byteScales, blocks),
-                        sumBlocks(b, bytes));
-  mlir::Value sums = b.makeAs<WordMatmulOp>(
-      type, takesBytes ? b.reshape(bytes, shapeOf(lhs)) : lhs, panels, scales,
-      blocked.bits, 0);
+  Value left = lhs;
+  if (bytes) {
+    scales.push_back(unwrap(reshape(b(bytes.getScale()), blocks)));
+    scales.push_back(unwrap(sumBlocks(b(bytes.getInput()))));
+    left = reshape(b(bytes.getInput()), lhs.shape());
+  }
+  Value sums = b.makeAs<WordMatmulOp>(type, left, panels, scales, bits, 0);
   if (!blocked.offsets)
     return sums;
-  Product offsets{b, sumBlocks(b, lhs), b.constant(blocked.offsets), type};
-  return b.apply(Add, {sums, packElements(offsets)});
+  return sums +
+         packElements({b, sumBlocks(lhs), b.constant(blocked.offsets), type});
 }
 
 mlir::Value ProductPacker::narrow(mlir::Value value) {

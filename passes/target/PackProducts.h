@@ -1,8 +1,8 @@
 #ifndef RLX_PASSES_TARGET_PACKPRODUCTS_H
 #define RLX_PASSES_TARGET_PACKPRODUCTS_H
 
+#include "builder/Before.h"
 #include "target/Target.h"
-#include "dialect/Builder.h"
 
 namespace rlx {
 
@@ -21,16 +21,16 @@ private:
   /// `lhs` and `rhs` are the operands as they are to be multiplied, and `type`
   /// is their product's.
   struct Product {
-    Builder b;
-    mlir::Value lhs, rhs;
+    Before &b;
+    Value lhs, rhs;
     TensorType type;
   };
 
-  mlir::Value packElements(Product &product) const;
-  mlir::Value packBytes(Product &product) const;
-  mlir::Value packBf16(Product &product);
-  mlir::Value packBlocks(Product &product, MatmulOp matmul) const;
-  mlir::Value panelsOfWords(Product &product, mlir::Value words) const;
+  Value packElements(const Product &product) const;
+  Value packBytes(const Product &product) const;
+  Value packBf16(const Product &product);
+  Value packBlocks(const Product &product, MatmulOp matmul) const;
+  Value panelsOfWords(Before &b, Value words) const;
 
   /// `value` in bf16, converted before its views and patches, so that the
   /// kernel that makes it stores it so.

@@ -9,6 +9,12 @@ def ChannelsLast : Rlx_TargetPass<"rlx-channels-last"> {
       "graph until they cancel";
 }
 
+def FoldScales : Rlx_TargetPass<"rlx-fold-scales"> {
+  let summary =
+      "Merge the scales, biases and zero points between integers and the "
+      "bytes that they are requantized to. A byte may change by one step";
+}
+
 def Fuse : Rlx_TargetPass<"rlx-fuse"> {
   let summary =
       "Group ops into kernels. Only weights, guards, control ops and cats "
@@ -22,13 +28,27 @@ def Im2col : Rlx_TargetPass<"rlx-im2col"> {
       "matmul";
 }
 
+def LowerQuantization : Pass<"rlx-lower-quantization", "::mlir::ModuleOp"> {
+  let summary =
+      "Recognize quantization and, if the module is relaxed, multiply its "
+      "integers and fold its scales";
+  let options = Rlx_TargetOptions;
+}
+
+def MultiplyIntegers : Rlx_TargetPass<"rlx-multiply-integers"> {
+  let summary =
+      "Multiply the integers of a quantized matmul or conv, with the signs and "
+      "in the words of the CPU's dot product, and apply their zero points and "
+      "scales to the sums";
+}
+
 def Pack : Rlx_ProductPass<"rlx-pack"> {
   let summary =
       "Give each matmul, and each channels-last depthwise conv, its right "
       "operand in panels as wide as the CPU's register tile";
 }
 
-def PlanMemory : Rlx_TargetPass<"rlx-plan-memory"> {
+def PlanMemory : Rlx_Pass<"rlx-plan-memory"> {
   let summary =
       "After rlx-fuse, give each tensor its place: an output, a slot of the "
       "arena, a buffer that grows, or an offset in the weights. Parts of a "

@@ -4,9 +4,9 @@
 
 #include "dialect/Bodies.h"
 #include "ir/Fail.h"
+#include "passes/StridedConstant.h"
 #include "passes/target/MemoryPlan.h"
 #include "passes/target/Passes.h"
-#include "passes/target/StridedConstant.h"
 
 #include <deque>
 
@@ -76,8 +76,9 @@ public:
         continue;
       for (mlir::Value operand : op.getOperands())
         placeWeights(operand);
-      for (mlir::Value result : op.getResults())
-        place(result);
+      setPlaces(&op, llvm::map_to_vector(op.getResults(), [&](auto result) {
+        return place(result);
+      }));
       for (mlir::Value value :
            llvm::concat<mlir::Value>(op.getOperands(), op.getResults())) {
         auto found = buffers.find(value);
@@ -103,17 +104,16 @@ private:
     for (mlir::Operation &op : llvm::reverse(function.front())) {
       if (mlir::isa<mlir::func::ReturnOp>(op))
         for (auto [index, output] : llvm::enumerate(op.getOperands()))
-          claim(output, addBuffer(output, Place::Space::Output, index), 0);
+          claim(output, addBuffer(output, Space::Output, index), 0);
       if (!touchesMemory(op))
         continue;
       for (mlir::Value result : op.getResults())
         if (!buffers.contains(result))
-          buffers[result] =
-              addBuffer(result,
-                        isControl(&op) || data.affect(shapeOf(result))
-                            ? Place::Space::Buffer
-                            : Place::Space::Slot,
-                        noSlotYet);
+          buffers[result] = addBuffer(
+              result,
+              isControl(&op) || data.affect(shapeOf(result)) ? Space::Buffer
+                                                             : Space::Slot,
+              noSlotYet);
       if (auto cat = mlir::dyn_cast<CatOp>(op)) {
         Buffer *buffer = buffers[cat];
         Dim offset = offsets.lookup(cat);
@@ -131,7 +131,7 @@ private:
           buffer->lastUser = &op;
   }
 
-  Buffer *addBuffer(mlir::Value whole, Place::Space space, size_t index) {
+  Buffer *addBuffer(mlir::Value whole, Space space, size_t index) {
     return &storage.emplace_back(
         Buffer{whole, Place::dense(space, int64_t(index), whole), nullptr});
   }
@@ -144,23 +144,22 @@ private:
     offsets[value] = offset;
   }
 
-  void place(mlir::Value value) {
+  Place place(mlir::Value value) {
     Buffer *buffer = buffers[value];
     if (buffer->place.index == noSlotYet)
       buffer->place.index = acquire(*buffer);
     Place place = buffer->place;
     Shape whole = shapeOf(buffer->whole);
-    bool isFoundLate =
-        data.affect(whole) ||
-        (place.space == Place::Space::Output && function.isPrivate());
+    bool isFoundLate = data.affect(whole) ||
+                       (place.space == Space::Output && function.isPrivate());
     if (isFoundLate && !std::exchange(buffer->isOpen, true))
       place.opens = whole;
     place.offset = offsets.lookup(value);
-    setPlace(value, place);
+    return place;
   }
 
   int64_t acquire(const Buffer &buffer) {
-    if (buffer.place.space == Place::Space::Slot)
+    if (buffer.place.space == Space::Slot)
       return slots.acquire(bytesOf(typeOf(buffer.whole)));
     // A carried value alternates between two neighbours.
     auto result = mlir::cast<mlir::OpResult>(buffer.whole);
@@ -172,9 +171,9 @@ private:
   }
 
   void release(Buffer &buffer) {
-    if (buffer.place.space == Place::Space::Slot)
+    if (buffer.place.space == Space::Slot)
       slots.release(buffer.place.index);
-    if (buffer.place.space == Place::Space::Buffer)
+    if (buffer.place.space == Space::Buffer)
       unusedBuffers.push_back(buffer.place.index);
     buffer.lastUser = nullptr;
   }
@@ -184,8 +183,7 @@ private:
     mlir::Operation *op = value.getDefiningOp();
     if (!op || !isWeights(op) || !placedWeights.insert(op).second)
       return;
-    setPlace(value,
-             Place::dense(Place::Space::Weights, totals.weightBytes, value));
+    setPlaces(op, Place::dense(Space::Weights, totals.weightBytes, value));
     totals.weightBytes +=
         llvm::alignTo(bytesOf(typeOf(value)).value(), bufferAlignment);
   }
@@ -201,9 +199,7 @@ private:
   llvm::SmallVector<int64_t> unusedBuffers;
 };
 
-struct PlanMemory : ForTarget<impl::PlanMemoryBase<PlanMemory>> {
-  using ForTarget::ForTarget;
-
+struct PlanMemory : impl::PlanMemoryBase<PlanMemory> {
   void run(mlir::func::FuncOp model) override {
     if (model.isPrivate())
       return;

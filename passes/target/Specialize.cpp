@@ -1,5 +1,6 @@
+#include "builder/Before.h"
+#include "builder/Constants.h"
 #include "dialect/Bodies.h"
-#include "dialect/Builder.h"
 #include "ir/DimTerms.h"
 #include "ir/Fail.h"
 #include "passes/target/Passes.h"
@@ -37,10 +38,9 @@ std::vector<std::pair<Dim, Dim>> stretchesOf(mlir::Operation &op) {
 /// would show only in the middle of a run.
 class LateSymbols {
 public:
-  explicit LateSymbols(FuncOp model) {
-    names.insert_range(DataSymbols(model).names);
-    std::vector<FuncOp> functions = functionsOf(model);
-    for (FuncOp body : llvm::drop_begin(functions))
+  LateSymbols(const DataSymbols &data, llvm::ArrayRef<FuncOp> bodies) {
+    names.insert_range(data.names);
+    for (FuncOp body : bodies)
       for (mlir::Operation &op : body.front())
         for (const auto &[from, to] : stretchesOf(op))
           if (mayStretch(from, to)) {
@@ -74,16 +74,15 @@ void stretchAtRunTime(mlir::Operation &op, const LateSymbols &late) {
       guard.setSides(fits);
       continue;
     }
-    Builder b(&op);
-    GuardOp::create(b.builder, b.location, Relation::Equal, fits,
+    mlir::OpBuilder builder(&op);
+    GuardOp::create(builder, op.getLoc(), Relation::Equal, fits,
                     "the shapes do not broadcast", shapeOf(op.getOperand(0)),
                     shapeOf(op.getResult(0)));
-    mlir::Value indices =
-        b.apply(Function::Minimum,
-                {b.makeAs<ArangeOp>({DType::I64, {to}}),
-                 b.makeAs<DimsOp>({DType::I64, {1}}, Shape{from - 1})});
-    op.setOperand(0, b.make<SelectOp>(op.getOperand(0), indices,
-                                      static_cast<int64_t>(axis)));
+    Before b(&op);
+    Value positions = b.arange(to);
+    Value last = b.makeAs<DimsOp>({DType::I64, {1}}, Shape{from - 1});
+    op.setOperand(0, unwrap(select(b(op.getOperand(0)), int64_t(axis),
+                                   apply(Function::Minimum, positions, last))));
   }
 }
 
@@ -117,14 +116,14 @@ Dim assumeNoBroadcast(const Dim &dim, const LateSymbols &late) {
 }
 
 /// Hands the bodies of `op` the captured values that have become constants.
-void sinkConstants(mlir::Operation &op) {
+void sinkConstants(mlir::Operation &op, BodyIndex &index) {
   auto loop = mlir::dyn_cast<LoopOp>(op);
   // A loop has two operands ahead of its inputs, and its body one argument.
   unsigned first = loop ? 2 + loop.getCarried() : 1;
   for (unsigned operand = op.getNumOperands(); operand-- > first;) {
-    if (!isFromConstants(op.getOperand(operand)))
+    if (!isConstant(op.getOperand(operand), Through::Folding))
       continue;
-    for (FuncOp body : bodiesOf(&op)) {
+    for (FuncOp body : bodiesOf(&op, index)) {
       mlir::IRMapping copies;
       if (mlir::Value captured = body.getArgument(operand - 1);
           !captured.use_empty())
@@ -136,7 +135,8 @@ void sinkConstants(mlir::Operation &op) {
   }
 }
 
-struct Specialize : impl::SpecializeBase<Specialize> {  using SpecializeBase::SpecializeBase;
+struct Specialize : impl::SpecializeBase<Specialize> {
+  using SpecializeBase::SpecializeBase;
 
   void run(mlir::func::FuncOp function) override {
     // A body is specialized along with its model.
@@ -161,16 +161,18 @@ struct Specialize : impl::SpecializeBase<Specialize> {  using SpecializeBase::Sp
             after.require(condition.substitute(values));
         });
       });
-    for (FuncOp each : functionsOf(function))
+    BodyIndex index;
+    std::vector<FuncOp> functions = functionsOf(function, index);
+    for (FuncOp each : functions)
       replaceDims(each, [&](const Dim &dim) { return dim.substitute(values); });
-    LateSymbols late(function);
-    DataSymbols data(function);
-    for (FuncOp each : functionsOf(function)) {
+    DataSymbols data(function, &index);
+    LateSymbols late(data, llvm::ArrayRef(functions).drop_front());
+    for (FuncOp each : functions) {
       replaceDims(each,
                   [&](const Dim &dim) { return assumeNoBroadcast(dim, late); });
       for (mlir::Operation &op : each.front())
         if (mlir::isa<IfOp, LoopOp>(op))
-          sinkConstants(op);
+          sinkConstants(op, index);
         else
           stretchAtRunTime(op, late);
       addGuards(each, data);

@@ -1,6 +1,6 @@
-#include "passes/target/Passes.h"
 #include "dialect/Builder.h"
-#include "passes/target/StridedConstant.h"
+#include "passes/StridedConstant.h"
+#include "passes/target/Passes.h"
 
 namespace rlx {
 
@@ -17,6 +17,10 @@ constexpr double transformCost = 10;
 constexpr double weightCostPerLane = 1.4;
 /// The short sums of a transformed conv do not quite reach the peak.
 constexpr double shortSumPenalty = 1.15;
+
+/// Networks trade area for channels, so those hint at an unknown size: a ResNet
+/// has 64 channels at a side of 56, and 256 at 14.
+constexpr double sideTimesChannels = 4096;
 
 bool isCandidate(ConvOp conv) {
   Window window = conv.getWindow();
@@ -37,12 +41,11 @@ int64_t chooseTile(ConvOp conv, const Target &target, bool bf16) {
   int64_t lanes = target.lanes(DType::F32);
   auto outputs = double(llvm::alignTo(weights[0], lanes));
   auto inputs = double(weights[1]);
-  // Networks trade area for channels, so those hint at an unknown size.
   Shape shape = shapeOf(conv);
   auto sizeOr = [&](size_t axis, double guess) {
     return shape[axis].isConstant() ? double(shape[axis].value()) : guess;
   };
-  double likelySide = 4096 / std::sqrt(inputs * outputs);
+  double likelySide = sideTimesChannels / std::sqrt(inputs * outputs);
   auto cost = [&](int64_t tile) {
     auto side = double(tile);
     double tiles = sizeOr(0, 1) * std::ceil(sizeOr(1, likelySide) / side) *

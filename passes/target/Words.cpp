@@ -1,35 +1,35 @@
 #include "passes/target/Words.h"
-#include "dialect/Weights.h"
 
 namespace rlx {
 namespace {
 
-/// `field` gives the bits of the element at an offset, and `slot` the place in
-/// a word of each of its steps.
-template <typename Field>
-Tensor makeWords(const StridedView &view, llvm::ArrayRef<int> slots,
-                 Field field) {
+/// `weight` gives the signed weight, or the bits, of the element at an offset.
+template <typename Weight>
+Tensor makeWords(const WordForm &form, const StridedView &view, Weight weight) {
   size_t rank = view.axes.size();
   std::vector<int64_t> shape = view.sizes(), rows = view.offsets(0, rank - 1),
                        columns = view.offsets(rank - 1, rank);
-  shape[rank - 2] /= std::ssize(slots);
+  auto shifts =
+      llvm::map_to_vector(llvm::seq(form.stepsPerWord()), [&](int64_t step) {
+        return form.slotOf(step) * form.bits;
+      });
+  shape[rank - 2] /= form.stepsPerWord();
   Tensor words(DType::I32, shape);
   auto *out = static_cast<uint32_t *>(words.data());
-  size_t bits = 32 / slots.size();
-  uint32_t mask = llvm::maskTrailingOnes<uint32_t>(bits);
-  for (size_t first = 0; first < rows.size(); first += slots.size())
+  uint32_t mask = llvm::maskTrailingOnes<uint32_t>(form.bits), bias = form.bias;
+  for (size_t first = 0; first < rows.size(); first += shifts.size())
     for (int64_t column : columns) {
       uint32_t word = 0;
-      for (size_t i = 0; i < slots.size(); ++i)
-        word |= (uint32_t(field(rows[first + i] + column)) & mask)
-                << (slots[i] * bits);
+      for (size_t i = 0; i < shifts.size(); ++i)
+        word |= ((uint32_t(weight(rows[first + i] + column)) + bias) & mask)
+                << shifts[i];
       *out++ = word;
     }
   return words;
 }
 
 /// The value of `parameter` for each block of rows and each column.
-Tensor perBlock(const SpreadConstant &parameter, int64_t blockSize) {
+Tensor perBlock(const StridedConstant &parameter, int64_t blockSize) {
   size_t rank = parameter.view.axes.size();
   std::vector<int64_t> rows = parameter.view.offsets(0, rank - 1),
                        columns = parameter.view.offsets(rank - 1, rank);
@@ -43,18 +43,16 @@ Tensor perBlock(const SpreadConstant &parameter, int64_t blockSize) {
 
 } // namespace
 
-Tensor wordsOfBytes(const StridedConstant &bytes) {
-  Tensor source = constantOf(ConstantOp(bytes.constant));
-  const int8_t *in = source.values<int8_t>().data();
-  return makeWords(bytes.view, {0, 1, 2, 3},
+Tensor wordsOfBytes(const WordForm &form, const StridedConstant &bytes) {
+  const int8_t *in = bytes.values.values<int8_t>().data();
+  return makeWords(form, bytes.view,
                    [&](int64_t at) { return uint8_t(in[at]); });
 }
 
-Tensor wordsOfBf16(const StridedConstant &floats) {
-  Tensor source = constantOf(ConstantOp(floats.constant));
-  const float *in = source.values<float>().data();
+Tensor wordsOfBf16(const WordForm &form, const StridedConstant &floats) {
+  const float *in = floats.values.values<float>().data();
   // APFloat takes seconds for the weights of a large model.
-  return makeWords(floats.view, {0, 1}, [&](int64_t at) {
+  return makeWords(form, floats.view, [&](int64_t at) {
     auto bits = std::bit_cast<uint32_t>(in[at]);
     return (std::isnan(in[at]) ? bits | 0x400000
                                : bits + 0x7fff + (bits >> 16 & 1)) >>
@@ -86,16 +84,11 @@ int64_t provenShortSteps(const Tensor &words, int64_t most) {
   return most;
 }
 
-BlockedWords::BlockedWords(const QuantizedWeights &weights, int64_t blockSize,
-                           bool forBytes)
-    : bits(weights.half > 8 ? 8 : 4),
+BlockedWords::BlockedWords(const WordForm &form,
+                           const QuantizedWeights &weights, int64_t blockSize)
+    : words(makeWords(form, weights.integers.view,
+                      [&](int64_t at) { return weights.centered(at); })),
       scales(perBlock(weights.scales, blockSize)) {
-  llvm::SmallVector<int> slots{0, 2, 4, 6, 1, 3, 5, 7};
-  if (!forBytes)
-    slots = llvm::to_vector(llvm::seq<int>(int(32 / bits)));
-  words = makeWords(weights.integers.view, slots, [&](int64_t at) {
-    return weights.centered(at) + (forBytes ? 8 : 0);
-  });
   words = words.reshaped({words.shape().end()[-2], words.shape().back()});
   if (weights.zeros.isEverywhere(weights.center()))
     return;

@@ -4,14 +4,14 @@
 #ifndef RLX_PASSES_TARGET_WORDS_H
 #define RLX_PASSES_TARGET_WORDS_H
 
+#include "dialect/WordForm.h"
 #include "passes/Quantized.h"
-#include "passes/target/StridedConstant.h"
 
 namespace rlx {
 
-Tensor wordsOfBytes(const StridedConstant &bytes);
+Tensor wordsOfBytes(const WordForm &form, const StridedConstant &bytes);
 /// Rounds f32 weights.
-Tensor wordsOfBf16(const StridedConstant &floats);
+Tensor wordsOfBf16(const WordForm &form, const StridedConstant &floats);
 
 /// How many of these words in a row, up to `most`, can be multiplied with any
 /// unsigned bytes without a sum that leaves 16 bits.
@@ -19,14 +19,12 @@ int64_t provenShortSteps(const Tensor &words, int64_t most);
 
 /// A quantized matrix as `(integers * scales + offsets)`, by blocks of rows.
 struct BlockedWords {
-  int64_t bits;
   Tensor words, scales;
   /// Null if the zero points are all in the middle of the range.
   Tensor offsets;
 
-  /// `forBytes` lays 4-bit integers out for a left operand of bytes.
-  BlockedWords(const QuantizedWeights &weights, int64_t blockSize,
-               bool forBytes);
+  BlockedWords(const WordForm &form, const QuantizedWeights &weights,
+               int64_t blockSize);
 };
 
 } // namespace rlx

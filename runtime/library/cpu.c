@@ -1,4 +1,4 @@
-#include "program.h"
+#include "model.h"
 
 #include <string.h>
 

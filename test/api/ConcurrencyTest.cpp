@@ -92,10 +92,12 @@ TEST_F(Concurrency, CallsOfMoreVariantsThanAreKept) {
 
 TEST(Variants, KeepsThe32ThatWereUsedLast) {
   Variants variants(defaults(6), {});
+  Session session(1);
   std::vector<std::weak_ptr<const LoadedProgram>> programs;
   for (unsigned bits = 0; bits < 35; ++bits) {
-    programs.emplace_back(variants.plan(feeding(bits), 1).program);
-    variants.plan(feeding(2), 1);
+    variants.plan(session, feeding(bits));
+    programs.emplace_back(session.program());
+    variants.plan(session, feeding(2));
   }
   for (auto [bits, program] : llvm::enumerate(programs))
     EXPECT_EQ(program.expired(), bits == 1 || bits == 3 || bits == 4) << bits;

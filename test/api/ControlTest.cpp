@@ -37,6 +37,19 @@ TEST(Control, TheCallersOutputMustHaveThatSize) {
               failsWith("needs a tensor of i64[4]"));
 }
 
+TEST(Control, AnInputsSymbolMayLookLikeOneFromData) {
+  Graph graph;
+  Dim size = Dim::symbol("size0");
+  Value x = graph.input("x", TensorType{F32, {size}});
+  auto branch = [&] {
+    return Values{x, graph.arange(bindSizes(cast(slice(x, 0, 0, 1), I64))[0])};
+  };
+  Values results =
+      ifElse(graph.input("c", TensorType{Bool, {}}), branch, branch);
+  EXPECT_EQ(results[0].dim(0), size);
+  EXPECT_NE(results[1].dim(0), size);
+}
+
 TEST(Control, BodiesNestOnlySoDeep) {
   Graph graph;
   Value flag = graph.input("flag", TensorType{Bool, {}});

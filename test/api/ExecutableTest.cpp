@@ -120,6 +120,25 @@ TEST(Executable, ADefaultHoldsUnlessItIsFed) {
   }
 }
 
+TEST(Executable, NamesAWrongInputThatFollowsADefault) {
+  Graph graph;
+  Value w = graph.input("w", Tensor::from<float>({1}, {2}));
+  Value a = graph.input("a", {F32, {n}});
+  graph.output("y", w + a + graph.input("b", {F32, {n}}));
+  Executable model = compile(graph);
+  for (const Tensor &first : {Tensor(), noise({1})}) {
+    auto run = [&](const Tensor &last) {
+      return [&, last] { model.run(Tensors{first, noise({2}), last}); };
+    };
+    EXPECT_NO_THROW(run(noise({2}))());
+    EXPECT_THAT(run({}), failsWith("input \"b\" is missing"));
+    EXPECT_THAT(run(noise({3})),
+                failsWith("is 2 in input \"a\", but 3 in input \"b\""));
+  }
+  EXPECT_THAT([&] { model.run(Tensors(3, noise({2}))); },
+              failsWith("\"w\" should be f32[1], but is f32[2]"));
+}
+
 TEST(Executable, ProfilesEachKernel) {
   Executable model = compile(network(), {.winograd = false});
   Tensors inputs{noise({2, 16, 30, 30})};

@@ -93,6 +93,13 @@ TEST(Memory, RepeatRunAllocatesNothing) {
   EXPECT_TRUE(sameBits(outputs, expected));
 }
 
+TEST(Memory, RepeatRunOfAVariantAllocatesNothing) {
+  Executable model = compile(irregular(), {.threads = 2});
+  model.run(irregularInputs(3, 3, 9));
+  Tensors inputs = irregularInputs(3, 1, 4), outputs = model.run(inputs);
+  EXPECT_EQ(allocationsIn([&] { model.run(inputs, outputs); }), 0);
+}
+
 TEST(Memory, RunsLeaveNothingBehind) {
   Executable model = compile(irregular(), {.threads = 2});
   expectNoGrowth(50, [&](int number) {

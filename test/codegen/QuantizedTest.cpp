@@ -1,6 +1,7 @@
 // Products of bytes, of bf16 and of blocks of narrow weights.
 
 #include "builder/Attention.h"
+#include "builder/Quantize.h"
 #include "test/codegen/Property.h"
 
 namespace rlx::test {
@@ -169,6 +170,27 @@ RLX_PROPERTY_OF(Narrow, RoundingToBytes, 8) {
   for (DType dtype : {U8, I8, U4, I16})
     expect(cast(apply(Round, x + bitWidth(dtype)), dtype));
   expect(cast(cast(apply(Round, x), U8), F32), {});
+}
+
+RLX_PROPERTY_OF(Narrow, QuantizeAndDequantize, 24) {
+  DType dtype = oneOf({U8, U8, I8, U4, I4, U16, I16});
+  Shape shape{size(edge(5)), edge()};
+  auto parameter = [&](DType type, const Source &source) {
+    TensorType spread{type, oneIn(2) ? Shape() : Shape{shape[1]}};
+    return oneIn(4)   ? Value()
+           : oneIn(3) ? input(spread, source)
+                      : constant(spread, source);
+  };
+  Value x = input({F32, shape}, [&](DType) {
+    return oneIn(6) ? oneOf<double>({NAN, INFINITY, -INFINITY, 3e9, -0.0})
+                    : static_cast<double>(between(-600, 1200)) / 4;
+  });
+  Value step = parameter(F32, [&](DType) { return oneOf({0.5, 0.3, -2.0}); });
+  Value zero = parameter(dtype, extremes());
+  expect(rlx::quantize(x, step, zero, dtype));
+  // Bytes that only their reader's kernel holds.
+  expect(dequantize(rlx::quantize(-x, step, zero, dtype), step, zero), {});
+  expect(dequantize(input({dtype, shape}, extremes()), {}, zero, I32));
 }
 
 RLX_PROPERTY_OF(Narrow, BlockedWeights, 48) {

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import tomllib
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -37,16 +38,24 @@ EXPECTED = {
     for case in group["cases"]
 }
 
+# Gives a model's outputs for its input files, or raises RunError.
+Runner = Callable[[Path, list[Path]], list[np.ndarray]]
+
+
+class RunError(Exception):
+    pass
+
 
 def numbered(folder: Path, stem: str) -> list[Path]:
     return [folder / f"{stem}_{i}.pb" for i in range(len(list(folder.glob(f"{stem}_*.pb"))))]
 
 
-def difference(actual_file: Path, expected_file: Path) -> str | None:
+def load(paths: list[Path]) -> list[np.ndarray]:
+    return [numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+
+
+def difference(actual: np.ndarray, expected: np.ndarray) -> str | None:
     """Compares two tensors at the tolerance of the suite's own runner."""
-    actual, expected = (
-        numpy_helper.to_array(onnx.load_tensor(path)) for path in (actual_file, expected_file)
-    )
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"{actual.dtype}{actual.shape} instead of {expected.dtype}{expected.shape}"
     if "float" in expected.dtype.name:
@@ -60,31 +69,40 @@ def difference(actual_file: Path, expected_file: Path) -> str | None:
     return f"{np.sum(~same)} of {same.size} differ: {actual[~same][:4]}, not {expected[~same][:4]}"
 
 
-def failure(case: str, mode: str) -> str | None:
+def command(mode: str) -> Runner:
+    def outputs(model: Path, inputs: list[Path]) -> list[np.ndarray]:
+        with tempfile.TemporaryDirectory() as folder:
+            arguments = [RLX, "run", model, *inputs, *MODES[mode], "-o", folder, "--format", "pb"]
+            try:
+                result = subprocess.run(arguments, capture_output=True, text=True, timeout=120)
+            except subprocess.TimeoutExpired:
+                raise RunError("timed out") from None
+            if result.returncode != 0:
+                raise RunError(f"exit code {result.returncode}: {result.stderr}")
+            return load(numbered(Path(folder), "output"))
+
+    return outputs
+
+
+def failure(case: str, runner: Runner) -> str | None:
     """Why a case fails, if it does."""
     for data in sorted((DATA / case).glob("test_data_set_*")):
-        with tempfile.TemporaryDirectory() as folder:
-            command = [str(RLX), "run", str(DATA / case / "model.onnx")]
-            command += [*map(str, numbered(data, "input")), *MODES[mode]]
-            command += ["-o", folder, "--format", "pb"]
-            try:
-                result = subprocess.run(command, capture_output=True, text=True, timeout=120)
-            except subprocess.TimeoutExpired:
-                return "timed out"
-            if result.returncode != 0:
-                return f"exit code {result.returncode}: {' '.join(result.stderr.split())}"
-            actual, expected = numbered(Path(folder), "output"), numbered(data, "output")
-            if len(actual) != len(expected):
-                return f"{len(actual)} outputs instead of {len(expected)}"
-            for index, files in enumerate(zip(actual, expected, strict=True)):
-                if message := difference(*files):
-                    return f"output {index}: {message}"
+        try:
+            actual = runner(DATA / case / "model.onnx", numbered(data, "input"))
+        except RunError as error:
+            return " ".join(str(error).split())
+        expected = load(numbered(data, "output"))
+        if len(actual) != len(expected):
+            return f"{len(actual)} outputs instead of {len(expected)}"
+        for index, arrays in enumerate(zip(actual, expected, strict=True)):
+            if message := difference(*arrays):
+                return f"output {index}: {message}"
     return None
 
 
-def run(cases: list[str], mode: str) -> dict[str, str | None]:
+def run(cases: list[str], runner: Runner) -> dict[str, str | None]:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return dict(zip(cases, pool.map(lambda case: failure(case, mode), cases), strict=True))
+        return dict(zip(cases, pool.map(lambda case: failure(case, runner), cases), strict=True))
 
 
 def surprises(results: dict[str, str | None]) -> list[str]:
@@ -108,7 +126,7 @@ def main() -> int:
         parser.error("no case matches the filter")
     status = 0
     for mode in arguments.mode or ["default"]:
-        results = run(cases, mode)
+        results = run(cases, command(mode))
         for line in surprises(results):
             print(line[:400])
             status = 1

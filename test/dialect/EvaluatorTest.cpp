@@ -109,6 +109,20 @@ TEST_F(Evaluator, Bits) {
   EXPECT_EQ(unary(Not, Bool, {true, false}), "false true");
 }
 
+TEST_F(Evaluator, Quantization) {
+  Value x = list(F32, {1, 3, 5, -900, 900, NAN}), two = list(F32, {2});
+  // Halves go to the even step before the zero point is added.
+  EXPECT_EQ(text(b.makeAs<QuantizeOp>({U8, {}}, x, two, list(U8, {7}))),
+            "7 9 9 0 255 0");
+  EXPECT_EQ(text(b.makeAs<QuantizeOp>({I4, {}}, x, two, list(F32, {-1}))),
+            "-1 1 1 -8 7 0");
+  EXPECT_EQ(text(b.make<DequantizeOp>(list(U8, {0, 255}), two, list(U8, {7}))),
+            "-14 496");
+  EXPECT_EQ(text(b.make<DequantizeOp>(list(I8, {-128, 127}), list(I32, {1, 3}),
+                                      list(I8, {127, -128}))),
+            "-255 765");
+}
+
 TEST_F(Evaluator, Floats) {
   EXPECT_EQ(binary(Maximum, F32, {NAN, 1, -0.0, 1}, {1, NAN, 0.0, 2}),
             "nan nan -0 2");

@@ -173,3 +173,49 @@ func.func @main(%a: tensor<2xui8>) {
   %0 = rlx.add_scalar %a rhs(#rlx.scalar<uint -1>) : (tensor<2xui8>) -> tensor<2xui8>
   return
 }
+
+// -----
+
+// expected-error @+2 {{to be one of: max, mean}}
+// expected-error @+1 {{failed to parse}}
+module attributes {rlx.kind = #rlx.pool_kind<sum>} {}
+
+// -----
+
+func.func @main(%x: tensor<4xi32>, %scale: tensor<1xf32>, %zero: tensor<1xf32>) {
+  // expected-error @+1 {{expected integers of at most 16 bits, found i32}}
+  %0 = rlx.dequantize %x, %scale, %zero : (tensor<4xi32>, tensor<1xf32>, tensor<1xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<4xi8>, %scale: tensor<1xf16>, %zero: tensor<1xi8>) {
+  // expected-error @+1 {{expected a scale of f32 or i32, found f16}}
+  %0 = rlx.dequantize %x, %scale, %zero : (tensor<4xi8>, tensor<1xf16>, tensor<1xi8>) -> tensor<4xf16>
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<4xf32>, %scale: tensor<1xf32>, %zero: tensor<1xui8>) {
+  // expected-error @+1 {{expected a zero point of i8 or f32, found u8}}
+  %0 = rlx.quantize %x, %scale, %zero : (tensor<4xf32>, tensor<1xf32>, tensor<1xui8>) -> tensor<4xi8>
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<4xf64>, %scale: tensor<1xf64>, %zero: tensor<1xi8>) {
+  // expected-error @+1 {{expected f32, found f64}}
+  %0 = rlx.quantize %x, %scale, %zero : (tensor<4xf64>, tensor<1xf64>, tensor<1xi8>) -> tensor<4xi8>
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<4xf32>, %scale: tensor<1xf32>, %zero: tensor<2xi8>) {
+  // expected-error @+1 {{the shapes do not broadcast: [4] and [2]}}
+  %0 = rlx.quantize %x, %scale, %zero : (tensor<4xf32>, tensor<1xf32>, tensor<2xi8>) -> tensor<4xi8>
+  return
+}

@@ -75,6 +75,8 @@ module {
     %68 = rlx.lower_equal_elem %arg0 rhs(#rlx.scalar<int -1>) : (tensor<2xf32>) -> tensor<2xi1>
     %69 = rlx.mask_where %arg0, %arg2, %arg0 : (tensor<2xf32>, tensor<2xi1>, tensor<2xf32>) -> tensor<2xf32>
     %70 = rlx.bitcast %arg0 : (tensor<2xf32>) -> tensor<2xi32>
+    %71 = rlx.quantize %arg0, %arg0, %arg1 : (tensor<2xf32>, tensor<2xf32>, tensor<2xui8>) -> tensor<2xui8>
+    %72 = rlx.dequantize %arg1, %arg0, %arg1 : (tensor<2xui8>, tensor<2xf32>, tensor<2xui8>) -> tensor<2xf32>
     return
   }
   func.func @base(%arg0: tensor<?x4xf32, #rlx.dims<n>>, %arg1: tensor<2x2xi64>, %arg2: tensor<?xf32, #rlx.dims<"past length">>) {

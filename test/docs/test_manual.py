@@ -1,13 +1,13 @@
 """Runs the code that the README and docs/ show, and follows their links.
 
 The blocks of one page and one language run in order, as one program. A block under a
-`<!-- not run: REASON -->` line is left out, and so is one of `text` or `json`.
+`<!-- not run: REASON -->` line is left out, and so is one of `text` or `json`. The
+tutorial's blocks of `text` are its output.
 """
 
 import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from installing import BUILD, DIGITS, ROOT, output
 from streams import Stream
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 BLOCK = re.compile(r"^(<!-- not run: .+ -->\n)?```(\w*)\n((?s:.*?))^```$", re.M)
 
 
@@ -26,7 +27,7 @@ def code_of(page, language):
 
 
 def pages_with(language):
-    pages = [page for page in PAGES if code_of(page, language)]
+    pages = [page for page in PAGES if page != TUTORIAL and code_of(page, language)]
     assert pages
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
@@ -43,7 +44,7 @@ def as_program(page, language, includes):
 def folder(tmp_path):
     """Looks like a checkout, in which the reader has put the files that the pages name."""
     (tmp_path / "build").symlink_to(BUILD)
-    for name in ("examples", "test", "utils"):
+    for name in ("bench", "examples", "test", "utils"):
         (tmp_path / name).symlink_to(ROOT / name)
     for name in ("model.onnx", "digits.onnx"):
         shutil.copy(DIGITS / "digits.onnx", tmp_path / name)
@@ -60,19 +61,31 @@ def folder(tmp_path):
     return tmp_path
 
 
+def run_commands(page, folder):
+    llvm = Path(shutil.which("mlir-translate-22")).resolve().parent
+    tools = [BUILD / "bin", llvm, Path(sys.executable).parent]
+    path = os.pathsep.join([*map(str, tools), os.environ["PATH"]])
+    script = "".join(code_of(page, "sh"))
+    return output(
+        "bash", "-euxo", "pipefail", "-c", script, cwd=folder, env=os.environ | {"PATH": path}
+    )
+
+
 @pages_with("sh")
 def test_commands(page, folder):
     (folder / "main.c").write_text(as_program(page, "c", ["stdio.h"]))
-    llvm = Path(shutil.which("mlir-translate-22")).resolve().parent
-    path = os.pathsep.join([str(BUILD / "bin"), str(llvm), os.environ["PATH"]])
-    result = subprocess.run(
-        ["bash", "-euxo", "pipefail", "-c", "".join(code_of(page, "sh"))],
-        cwd=folder,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 0, result.stderr
+    run_commands(page, folder)
+
+
+@pytest.mark.usefixtures("minilm_path")
+def test_the_tutorial_prints_what_it_shows(tmp_path):
+    (tmp_path / "main.c").write_text("".join(code_of(TUTORIAL, "c")))
+    printed = run_commands(TUTORIAL, tmp_path)
+    printed += output(sys.executable, "-c", "".join(code_of(TUTORIAL, "python")), cwd=tmp_path)
+    shown = code_of(TUTORIAL, "text")
+    assert shown
+    for text in shown:
+        assert text in printed
 
 
 @pages_with("python")
@@ -84,7 +97,7 @@ def test_python(page, folder):
 @pages_with("cpp")
 def test_cpp(page, folder):
     (folder / "main.cpp").write_text(as_program(page, "cpp", ["rlx/rlx.h", "iostream"]))
-    headers = [f"-I{ROOT / part}/include" for part in ("ir", "frontend", "api")]
+    headers = [f"-I{ROOT / part}/include" for part in ("ir", "builder", "api")]
     library = [BUILD / "lib/librlx.so", f"-Wl,-rpath,{BUILD / 'lib'}"]
     output("clang++-22", "-std=c++20", "main.cpp", *headers, *library, cwd=folder)
     output(folder / "a.out", cwd=folder)
@@ -94,6 +107,14 @@ def test_cpp(page, folder):
 def test_ir(page):
     for module in code_of(page, "mlir"):
         output(BUILD / "bin/rlx", "run", "-", input=module)
+
+
+def test_excerpts_are_in_the_source():
+    marked = re.compile(r"^<!-- not run: from (\S+) -->\n```\w+\n((?s:.*?))^```$", re.M)
+    excerpts = [found for page in PAGES for found in marked.findall(page.read_text())]
+    assert excerpts
+    for name, code in excerpts:
+        assert "".join(code.split()) in "".join((ROOT / name).read_text().split())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -67,6 +67,20 @@ TEST_F(GraphTest, SymbolicSizesBroadcastWithAnExpand) {
   EXPECT_EQ((input({min(n, 512)}) + input({n})).shape(), Shape{n});
 }
 
+TEST_F(GraphTest, ALiteralMovesRightOnlyIfTheBitsStay) {
+  Value x = input({n});
+  apply(Function::Maximum, 1, x);
+  (void)(2 < x);
+  EXPECT_THAT(opNames(), ElementsAre("rlx.maximum_scalar", "rlx.greater_elem"));
+  // Of two zeros the first wins.
+  for (Function function : {Function::Maximum, Function::Minimum})
+    for (Scalar zero : {Scalar(0), Scalar(0.0), Scalar(-0.0)}) {
+      apply(function, zero, x);
+      EXPECT_EQ(graph.ops().back().operands.back(), x);
+      EXPECT_EQ(graph.ops().back().operands.size(), 2);
+    }
+}
+
 TEST_F(GraphTest, MatmulFollowsNumPy) {
   EXPECT_EQ(matmul(input({n, 1, 2, 3}), input({5, 3, 4})).shape(),
             (Shape{n, 5, 2, 4}));

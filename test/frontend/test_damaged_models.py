@@ -3,10 +3,12 @@
 Run as a script, this tries the files of one model: `test_damaged_models.py NAME CHANGES SEED`.
 """
 
+import contextlib
 import faulthandler
 import json
 import math
 import random
+import re
 import resource
 import subprocess
 import sys
@@ -23,6 +25,7 @@ CHANGES = 400
 SECONDS_EACH = 60
 MEMORY = 4 << 30
 SMALL = 10_000
+LIMIT = re.compile("above the limit|out of memory|does not fit in 64 bits")
 
 
 def damaged(whole, changes, seed):
@@ -63,10 +66,14 @@ def outcome(content, seen):
                 )
                 for port in graph.inputs
             }
-            session.run(None, feed)
-            seen[key] = "ran"
-    except (rlx.InvalidError, rlx.UnsupportedError):
-        pass
+            # The inputs may not suit what the model has become.
+            with contextlib.suppress(rlx.InvalidError):
+                session.run(None, feed)
+                seen[key] = "ran"
+    except (rlx.InvalidError, rlx.UnsupportedError) as error:
+        # What has loaded is a valid graph, which only a limit keeps from compiling.
+        if not LIMIT.search(str(error)):
+            raise
     return seen[key]
 
 

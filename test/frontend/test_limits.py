@@ -209,7 +209,7 @@ def many_attributes():
     [
         lambda: sparse(2**14, 2**14).SerializeToString(),
         many_attributes,
-        lambda: many(add_output, 8000).SerializeToString(),
+        lambda: many(add_input, 8000).SerializeToString(),
     ],
     ids=["tensor", "messages", "inside MLIR"],
 )

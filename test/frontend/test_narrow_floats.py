@@ -18,6 +18,7 @@ def test_sums_inside_an_op_are_wide(engine):
     np.testing.assert_array_equal(normal, signs)
 
 
+@pytest.mark.parametrize("engine", ["--evaluate", "-O0", "-O1", "-O2", "-O3"], indirect=True)
 def test_only_the_lower_levels_overflow_between_ops(engine):
     graph = model("float16[1] x", "square = Mul(x, x) y = Sqrt(square)")
     [y] = engine.run(graph, x=np.float16([1000]))

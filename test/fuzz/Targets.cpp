@@ -1,12 +1,12 @@
 // libFuzzer's entry points. `--target=NAME` chooses one of the readers.
 
 #include "api/Npy.h"
+#include "builder/GraphAccess.h"
 #include "dialect/Model.h"
 #include "dialect/saved/Forms.h"
 #include "dialect/saved/JsonView.h"
 #include "dialect/saved/Safetensors.h"
 #include "dialect/saved/Version.h"
-#include "builder/GraphAccess.h"
 #include "frontend/burn/Importer.h"
 #include "frontend/onnx/Importer.h"
 #include "ir/Fail.h"

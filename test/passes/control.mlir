@@ -7,7 +7,7 @@
 // CHECK-LABEL: @late_broadcast
 // CHECK: rlx.bind_sizes
 // CHECK: rlx.guard {{.*}} "the number of elements is above the limit"
-// CHECK: rlx.kernel {{.*}}buffer = 1 {{.*}}opens = #rlx.dims<size>
+// CHECK: rlx.kernel {{.*}}#rlx.place<buffer = 1, opens = <size>>
 // CHECK: rlx.softmax
 // CHECK: rlx.guard <equal> {{.*}} "the shapes do not broadcast"
 // CHECK: rlx.select

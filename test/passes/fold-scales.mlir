@@ -8,8 +8,9 @@
 // CHECK-NEXT: rlx.cast %arg0
 // CHECK-NEXT: %[[SCALED:.*]] = rlx.mul_scalar %{{.*}} rhs(#rlx.scalar<float 1.250000e-01>)
 // CHECK-NEXT: rlx.add %[[SCALED]], %[[SHIFT]]
-// CHECK-NEXT: rlx.round
-// CHECK-NEXT: rlx.cast
+// CHECK-NEXT: %[[ONE:.*]] = rlx.full(#rlx.scalar<float 1.0{{.*}}>)
+// CHECK-NEXT: %[[ZERO:.*]] = rlx.full(#rlx.scalar<uint 0>)
+// CHECK-NEXT: rlx.quantize %{{.*}}, %[[ONE]], %[[ZERO]]
 // CHECK-NEXT: return
 func.func @one_multiplication(%sums: tensor<4xi32>) -> !u {
   %0 = rlx.cast %sums : (tensor<4xi32>) -> !f
@@ -36,8 +37,8 @@ func.func @the_same_bytes(%bytes: !u) -> !u {
 }
 
 // CHECK-LABEL: @floats_are_divided_exactly
-// CHECK-NEXT: rlx.div_scalar
-// CHECK-NEXT: rlx.round
+// CHECK-NEXT: %[[SCALE:.*]] = rlx.full(#rlx.scalar<float 3.0{{.*}}>)
+// CHECK: rlx.quantize %arg0, %[[SCALE]]
 func.func @floats_are_divided_exactly(%x: !f) -> !u {
   %0 = rlx.div_scalar %x rhs(#rlx.scalar<float 3.0>) : (!f) -> !f
   %1 = rlx.round %0 : (!f) -> !f
@@ -47,8 +48,8 @@ func.func @floats_are_divided_exactly(%x: !f) -> !u {
 
 // The zero point's product would swamp the result's steps.
 // CHECK-LABEL: @huge_factor
-// CHECK-NEXT: rlx.cast
-// CHECK-NEXT: rlx.sub_scalar
+// CHECK: %[[ZERO:.*]] = rlx.full(#rlx.scalar<float 2.01{{0*}}e+02>)
+// CHECK-NEXT: rlx.dequantize %arg0, %{{.*}}, %[[ZERO]]
 func.func @huge_factor(%bytes: !u) -> !u {
   %0 = rlx.cast %bytes : (!u) -> !f
   %1 = rlx.sub_scalar %0 rhs(#rlx.scalar<float 201.0>) : (!f) -> !f

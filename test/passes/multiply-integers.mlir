@@ -8,7 +8,7 @@
 // The three steps are padded to a word. The zero point's share of the sums is
 // 5 times the columns' totals.
 // CHECK-LABEL: @matmul
-// CHECK-NEXT: %[[X:.*]] = rlx.pad %arg0 {{.*}} -> tensor<2x4xui8>
+// CHECK: %[[X:.*]] = rlx.pad %arg0 {{.*}} -> tensor<2x4xui8>
 // CHECK-NEXT: %[[W:.*]] = rlx.constant dense<{{\[}}[1, 2], [3, 4], [5, -6], [0, 0]]> : tensor<4x2xi8>
 // CHECK-NEXT: rlx.matmul %[[X]], %[[W]] {{.*}} -> tensor<2x2xi32>
 // CHECK: rlx.constant dense<{{\[}}[9, 0]]> : tensor<1x2xi32>

@@ -23,8 +23,8 @@ func.func @slots_are_reused(%x: !m) -> !m {
 // CHECK-LABEL: @parts_lie_in_their_cat
 // CHECK-DAG: rlx.constant {{.*}}weights = 0
 // CHECK-DAG: rlx.constant {{.*}}weights = 64
-// CHECK: rlx.kernel {{.*}}{output = 0
-// CHECK: rlx.kernel {{.*}}{offset = #rlx.dims<4>, output = 0
+// CHECK: rlx.kernel {{.*}}#rlx.place<output = 0>
+// CHECK: rlx.kernel {{.*}}#rlx.place<output = 0, offset = <4>>
 func.func @parts_lie_in_their_cat(%x: !v) -> tensor<8xf32> {
   %a = rlx.constant dense<[1.0, 2.0, 3.0, 4.0]> : !v
   %b = rlx.constant dense<[5.0, 6.0, 7.0, 8.0]> : !v

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import onnxruntime
 import pytest
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from onnxruntime.transformers.fusion_options import FusionOptions
 from onnxruntime.transformers.optimizer import optimize_model
 
@@ -16,24 +14,11 @@ import model_zoo
 import rlx
 
 EXAMPLE = Path(__file__).parents[2] / "examples/embed_sentences.py"
-REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 
 
-@pytest.fixture(scope="module")
-def path():
-    try:
-        hf_hub_download(REPOSITORY, "tokenizer.json")
-        return hf_hub_download(REPOSITORY, "onnx/model.onnx")
-    except LocalEntryNotFoundError as error:
-        # A hub that answers with an error was reached.
-        if isinstance(error.__cause__, HfHubHTTPError):
-            raise
-        pytest.skip(f"the Hugging Face hub cannot be reached: {error.__cause__ or error}")
-
-
-def test_one_compile_matches_onnxruntime_at_several_shapes(path):
+def test_one_compile_matches_onnxruntime_at_several_shapes(minilm_path):
     minilm = model_zoo.MODELS["minilm"]
-    ours, theirs = rlx.InferenceSession(path), onnxruntime.InferenceSession(path)
+    ours, theirs = rlx.InferenceSession(minilm_path), onnxruntime.InferenceSession(minilm_path)
     assert list(map(str, ours.get_inputs())) == list(map(str, theirs.get_inputs()))
     for sizes in minilm.sizes:
         feed = minilm.inputs(sizes)
@@ -41,10 +26,10 @@ def test_one_compile_matches_onnxruntime_at_several_shapes(path):
 
 
 @pytest.mark.parametrize("attention", ["Attention", "MultiHeadAttention"])
-def test_after_the_transformer_optimizer_of_onnxruntime(path, attention):
+def test_after_the_transformer_optimizer_of_onnxruntime(minilm_path, attention):
     options = FusionOptions("bert")
     options.use_multi_head_attention = attention == "MultiHeadAttention"
-    fused = optimize_model(path, optimization_options=options, opt_level=0).model
+    fused = optimize_model(minilm_path, optimization_options=options, opt_level=0).model
     ops = {node.op_type for node in fused.graph.node if node.domain == "com.microsoft"}
     assert ops >= {attention, "BiasGelu", "EmbedLayerNormalization", "SkipLayerNormalization"}
     ours, theirs = (r.InferenceSession(fused.SerializeToString()) for r in (rlx, onnxruntime))
@@ -54,7 +39,7 @@ def test_after_the_transformer_optimizer_of_onnxruntime(path, attention):
         assert model_zoo.relative_error(ours.run(None, feed), theirs.run(None, feed)) < 1e-4, sizes
 
 
-def test_the_example_pairs_sentences_by_meaning(path):
+def test_the_example_pairs_sentences_by_meaning(minilm_path):
     sentences = runpy.run_path(str(EXAMPLE))["SENTENCES"]
     lines = subprocess.check_output([sys.executable, EXAMPLE], text=True).splitlines()
     pairs = zip(sentences, sentences[3:] + sentences[:3], strict=True)

@@ -1,6 +1,7 @@
 // The steps that build a layer, as the importers spell it.
 
 #include "builder/Attention.h"
+#include "builder/Quantize.h"
 #include "test/random/Generator.h"
 
 #include <cmath>
@@ -43,17 +44,25 @@ Bounded Generator::dequantized(Bounded integers, DType dtype,
   double low = kindOf(narrow) == ScalarKind::Int ? double(-count) / 2 : 0;
   Range zeros = oneIn(2) ? Range{low, 1, count}
                          : Range{low + double(oneIn(3) ? 0 : count / 2), 1, 1};
-  Bounded y = cast(integers, dtype);
-  if (!oneIn(8))
-    y = apply(
-        Sub, y,
-        cast(weights({narrow, oneIn(4) ? Shape() : parameters}, zeros), dtype));
-  if (!isFloat(dtype))
-    return y;
   double step = (oneIn(12) ? -2.0 : 2.0) / double(count);
-  Bounded scale = weights({dtype, parameters}, Range{step, step / 97, 97});
-  // The zero point may be scaled and subtracted later.
-  return loosened(apply(Mul, y, scale), scale.value, double(count) * 0x1p-20);
+  Bounded zero, scale;
+  if (!oneIn(8))
+    zero = weights({narrow, oneIn(4) ? Shape() : parameters}, zeros);
+  if (isFloat(dtype))
+    scale = weights({dtype, parameters}, Range{step, step / 97, 97});
+  auto spelled = [&] {
+    Bounded y = cast(integers, dtype);
+    if (zero.value)
+      y = apply(Sub, y, cast(zero, dtype));
+    // The zero point may be scaled and subtracted later.
+    return scale.value ? loosened(apply(Mul, y, scale), scale.value,
+                                  double(count) * 0x1p-20)
+                       : y;
+  };
+  if ((dtype != F32 && dtype != I32) || oneIn(2))
+    return spelled();
+  return sameAs(dequantize(integers.value, scale.value, zero.value, dtype),
+                integers, spelled);
 }
 
 /// Gives the bytes, or the floats that they stand for.
@@ -61,11 +70,18 @@ Bounded Generator::quantized(Bounded x) {
   DType dtype = x.value.dtype(), bytes = oneOf({U8, I8});
   double step = oneOf({0.0213, 0.0731, 0.25});
   double zero = oneOf({0, 128, 37, 255}) - (bytes == I8 ? 128 : 0);
-  Bounded steps = apply(Div, x, step);
-  // The zero point may be added before the rounding.
-  if (analyses)
-    steps = loosened(steps, graph.full({F64, {}}, 256), 0x1p-22);
-  Bounded y = cast(apply(Add, apply(Round, steps), zero), bytes);
+  auto spelled = [&] {
+    Bounded steps = apply(Div, x, step);
+    // The zero point may be added before the rounding.
+    if (analyses)
+      steps = loosened(steps, graph.full({F64, {}}, 256), 0x1p-22);
+    return cast(apply(Add, apply(Round, steps), zero), bytes);
+  };
+  Bounded y = dtype != F32 || oneIn(2)
+                  ? spelled()
+                  : sameAs(quantize(x.value, graph.full({F32, {}}, step),
+                                    graph.full({bytes, {}}, zero), bytes),
+                           x, spelled);
   if (oneIn(4))
     return y;
   y = apply(Mul, apply(Sub, cast(y, dtype), zero), step);

@@ -171,7 +171,7 @@ def test_internal_names_change_neither_the_hash_nor_the_bytes(tmp_path):
     text = (FROZEN / "every_op.mlir").read_text()
     renamed = re.sub(r"\bw(\d+)\b", r"blob\1", text).replace("%", "%v").replace("@main", "@net")
     renamed = renamed.replace("@body0", "@z").replace("@body1", "@body0")
-    renamed = re.sub(r"(rlx\.abs .*)", r'\1 loc("a node")', renamed)
+    renamed = re.sub(r"(rlx\.abs .*)", r'\1 loc("a.py":3:1)', renamed)
     assert parse(renamed).hash() == parse(text).hash()
     assert files_of(parse(renamed), tmp_path / "a") == files_of(parse(text), tmp_path / "b")
     assert parse(text.replace("found", "other")).hash() == parse(text).hash()

@@ -1,11 +1,25 @@
-// Plants faults in the compiler. The linker puts this file's pass in the place
-// of rlx-lower-to-llvm, and the environment says what it is to spoil:
+// Plants faults in the compiler. The linker puts this file's passes in the
+// places of two real ones, and the environment says what they are to spoil.
+//
+// In rlx-lower-to-llvm:
 //
 //   WRONG_KERNEL=NODE   the products in that node's kernel change their sign
 //   WRONG_FUSION=NODE   the same, but only with a Relu fused into the kernel
 //   NAN_KERNEL=NODE     that kernel's products are NaN
 //   FAILING_PASS=1      the pass fails
 //   FAILING_LLVM=1      it leaves an op that LLVM cannot take
+//
+// In rlx-dce, with FAULT set to:
+//
+//   bad-op     it leaves an op that does not verify
+//   bad-build  it asks the builder for such an op
+//   symbol     it takes a symbolic size for a constant
+//   standard   the standard library throws
+//   limit      it makes a tensor of more axes than a graph may have
+//   memory     an allocation fails
+
+#include "dialect/Builder.h"
+#include "passes/ModelPass.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -20,6 +34,10 @@ std::unique_ptr<mlir::Pass>
 realLowering() asm("__real__ZN3rlx17createLowerToLLVMEv");
 std::unique_ptr<mlir::Pass>
 faultyLowering() asm("__wrap__ZN3rlx17createLowerToLLVMEv");
+std::unique_ptr<mlir::Pass>
+realDce() asm("__real__ZN3rlx23createEliminateDeadCodeEv");
+std::unique_ptr<mlir::Pass>
+faultyDce() asm("__wrap__ZN3rlx23createEliminateDeadCodeEv");
 
 namespace {
 
@@ -81,7 +99,34 @@ struct FaultyLowering
   }
 };
 
+struct FaultyDce : rlx::ModelPass<FaultyDce> {
+  static constexpr llvm::StringLiteral name = "rlx-dce", description = "";
+
+  static void run(mlir::func::FuncOp function) {
+    std::string fault = Process::GetEnv("FAULT").value_or("");
+    rlx::Builder b(&function.front().front());
+    mlir::Value x = function.getArgument(0);
+    mlir::Value byte = b.full({rlx::DType::I8, {}}, 0);
+    if (fault == "bad-op")
+      b.apply(rlx::Function::Neg, {x}).setType(byte.getType());
+    if (fault == "bad-build")
+      b.apply(rlx::Function::Add, {x, byte});
+    if (fault == "symbol")
+      rlx::shapeOf(x)[0].value();
+    if (fault == "standard")
+      std::ignore = fault.at(fault.size());
+    if (fault == "limit")
+      b.reshape(byte, rlx::Shape(33, 1));
+    if (fault == "memory")
+      throw std::bad_alloc();
+  }
+};
+
 } // namespace
+
+std::unique_ptr<mlir::Pass> faultyDce() {
+  return Process::GetEnv("FAULT") ? std::make_unique<FaultyDce>() : realDce();
+}
 
 std::unique_ptr<mlir::Pass> faultyLowering() {
   return std::make_unique<FaultyLowering>();

@@ -1,6 +1,7 @@
 """rlx diff, --tap, --svg and reproducers. Faults.cpp says what faulty-rlx gets wrong."""
 
 import os
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -248,10 +249,12 @@ def test_taps_that_cannot_be():
     ],
 )
 def test_tap_of_a_saved_form(form, name):
-    call("rlx", "convert", DIGITS, "-o", f"m.{form}")
     call("rlx", "run", DIGITS, "--tap", "/4/Conv", "-o", "onnx")
-    call("rlx", "run", f"m.{form}", "--tap", name, "-o", "saved")
-    np.testing.assert_array_equal(np.load("saved/output_1.npy"), np.load("onnx/output_1.npy"))
+    Path("nameless.mlir").write_text(re.sub(r" loc\(.*", "", call("rlx", "convert", DIGITS)))
+    for source, tapped in [(DIGITS, "/4/Conv"), ("nameless.mlir", name)]:
+        call("rlx", "convert", source, "-o", f"m.{form}")
+        call("rlx", "run", f"m.{form}", "--tap", tapped, "-o", "saved")
+        np.testing.assert_array_equal(np.load("saved/output_1.npy"), np.load("onnx/output_1.npy"))
     assert "only ONNX keeps" in call("rlx", "run", f"m.{form}", "--tap", "/4/Conv", status=1)
 
 
@@ -339,8 +342,55 @@ def test_only_the_newest_reproducers_stay():
     assert Path(error.split()[-1]).exists()
 
 
-def test_other_errors_write_no_reproducer():
-    call("rlx", "run", DIGITS, "--cpu", "none-such", status=1)
+COMPILING = ["run", "compile -o m.o", "compile --emit optimized", "convert -O2 -o m.rlx"]
+
+
+@pytest.mark.parametrize(
+    "fault, message",
+    [
+        ("bad-op", "rlx.neg: the result is i8[]"),
+        ("bad-build", "the ranks differ"),
+        ("symbol", "the size batch must be a constant"),
+        ("standard", "basic_string::at"),
+    ],
+)
+@pytest.mark.parametrize("command", COMPILING)
+def test_any_fault_of_a_pass_is_a_bug(fault, message, command):
+    error = call("faulty-rlx", *command.split(), DIGITS, status=1, FAULT=fault)
+    assert message in error
+    assert "This is a bug in rlx" in error
+    (file,) = reproducers()
+    assert message in call("faulty-rlx-opt", "--run-reproducer", file, status=1, FAULT=fault)
+
+
+@pytest.mark.parametrize(
+    "fault, message", [("limit", "rank 33 is above the limit"), ("memory", "out of memory")]
+)
+@pytest.mark.parametrize("command", COMPILING)
+def test_a_limit_that_a_pass_meets_is_no_bug(fault, message, command):
+    assert message in call("faulty-rlx", *command.split(), DIGITS, status=1, FAULT=fault)
+    assert not reproducers()
+
+
+@pytest.mark.parametrize("command", COMPILING[:3])
+def test_the_users_errors_are_no_bugs(command):
+    def error(*arguments):
+        return call("rlx", *command.split(), *arguments, status=1)
+
+    call("rlx", "convert", DIGITS, "--no-weights", "-o", "bare.mlir")
+    call("rlx", "convert", DIGITS, "-o", "whole.rlx")
+    call("rlx-opt", "whole.rlx", "--rlx-plan", "-o", "fused.mlir")
+    save("(float[n] x, float[3] w) => (float[3] y) { y = Add(x, w) }", normal(3))
+    assert "unknown CPU" in error(DIGITS, "--cpu", "none-such")
+    assert "are not in the file" in error("bare.mlir")
+    assert "already fused" in error("fused.mlir")
+    assert "broadcast" in error("m.onnx", "--dim", "n=2")
+    assert not reproducers()
+
+
+def test_a_wrong_input_is_no_bug():
+    save("(float[n] x) => (float[3] y) { y = Add(x, w) }", normal(2), w=normal(3))
+    assert "do not broadcast" in call("rlx", "run", "m.onnx", "x.npy", status=1)
     assert not reproducers()
 
 

@@ -52,6 +52,20 @@ def test_a_supported_model_needs_no_library(ort, monkeypatch):
     assert "RLX_ORT_LIBRARY" in message
 
 
+@pytest.mark.parametrize("fault", ["bad-op", "symbol"])
+def test_a_bug_falls_back_and_is_reported(ort, tmp_path, monkeypatch, fault):
+    monkeypatch.setenv("FAULT", fault)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    onnx.save(model("y = Neg(x)"), tmp_path / "m.onnx")
+    np.save(tmp_path / "x.npy", X)
+    command = [Path(RLX).with_name("faulty-rlx"), "run", "m.onnx", "x.npy", *ort.flags]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.stdout == "y: f32[2, 3] = [-1, -2, -3, -4, -5, -6]\n", result.stderr
+    assert "runs in ONNX Runtime" in result.stderr
+    assert "This is a bug in rlx" in result.stderr
+    assert len(list(tmp_path.glob("rlx-reproducer-*"))) == 1
+
+
 def test_an_invalid_model_does_not_fall_back(ort):
     message = ort.error(
         model(f"s = {SCALE}(x) [bad] y = MatMul(x, k)", "float[2, 3] x, float[4, 3] k")

@@ -7,8 +7,8 @@ namespace rlx {
 
 /// Runs a graph on the reference evaluator, which is slow and meant for checks.
 /// Inputs go as they do in Executable::run.
-std::vector<Tensor> evaluate(const Graph &graph,
-                             std::span<const Tensor> inputs);
+RLX_EXPORT std::vector<Tensor> evaluate(const Graph &graph,
+                                        std::span<const Tensor> inputs);
 
 } // namespace rlx
 

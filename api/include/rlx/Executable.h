@@ -48,7 +48,7 @@ struct CompileOptions {
 ///
 /// Inputs go in the order of `inputs()`. One that has a default may be a null
 /// Tensor, or be left off the end.
-class Executable {
+class RLX_EXPORT Executable {
 public:
   const std::vector<Port> &inputs() const;
   const std::vector<Port> &outputs() const;
@@ -74,14 +74,15 @@ private:
   std::shared_ptr<detail::Engine> engine;
 };
 
-Executable compile(const Graph &graph, const CompileOptions &options = {});
+RLX_EXPORT Executable compile(const Graph &graph,
+                              const CompileOptions &options = {});
 
 /// Loads a model as `loadGraph` does, with `options.dims` pinned from the
 /// start, and compiles it.
-Executable compileModel(const std::filesystem::path &path,
-                        const CompileOptions &options = {});
-Executable compileModelFromBytes(std::string_view bytes,
-                                 const CompileOptions &options = {});
+RLX_EXPORT Executable compileModel(const std::filesystem::path &path,
+                                   const CompileOptions &options = {});
+RLX_EXPORT Executable compileModelFromBytes(std::string_view bytes,
+                                            const CompileOptions &options = {});
 
 } // namespace rlx
 

@@ -21,14 +21,14 @@ struct LoadOptions {
 
 /// ONNX's external data is looked for beside the file. The weights of .rlx and
 /// .json are mapped, so their files must not be overwritten in place.
-Graph loadGraph(const std::filesystem::path &path,
-                const LoadOptions &options = {});
+RLX_EXPORT Graph loadGraph(const std::filesystem::path &path,
+                           const LoadOptions &options = {});
 
 /// `name` stands for the file's name. The graph keeps no pointer into `bytes`,
 /// which cannot refer to external data.
-Graph loadGraphFromBytes(std::string_view bytes,
-                         const std::string &name = "<bytes>",
-                         const LoadOptions &options = {});
+RLX_EXPORT Graph loadGraphFromBytes(std::string_view bytes,
+                                    const std::string &name = "<bytes>",
+                                    const LoadOptions &options = {});
 
 struct SaveOptions {
   /// If not set, IR text names the large weights but leaves their data out.
@@ -37,12 +37,12 @@ struct SaveOptions {
 
 /// Writes .rlx, .json with its .safetensors, or under any other extension IR
 /// text. Equal graphs give equal bytes. Files are replaced whole or not at all.
-void saveGraph(const Graph &graph, const std::filesystem::path &path,
-               const SaveOptions &options = {});
+RLX_EXPORT void saveGraph(const Graph &graph, const std::filesystem::path &path,
+                          const SaveOptions &options = {});
 
 /// 64 hexadecimal digits that follow from the ops, attributes, weights and
 /// ports, and from neither metadata, locations nor internal names.
-std::string hashGraph(const Graph &graph);
+RLX_EXPORT std::string hashGraph(const Graph &graph);
 
 } // namespace rlx
 

@@ -8,12 +8,13 @@
 namespace rlx {
 
 /// Reads a NumPy array or an ONNX TensorProto, whichever the file holds.
-Tensor loadTensor(const std::filesystem::path &path);
+RLX_EXPORT Tensor loadTensor(const std::filesystem::path &path);
 
 /// Writes the form that the extension names, .npy or .pb; only the latter
 /// stores `name`. The file is replaced whole or not at all.
-void saveTensor(const Tensor &tensor, const std::filesystem::path &path,
-                const std::string &name = "");
+RLX_EXPORT void saveTensor(const Tensor &tensor,
+                           const std::filesystem::path &path,
+                           const std::string &name = "");
 
 } // namespace rlx
 

@@ -10,7 +10,7 @@ namespace rlx {
 
 /// Runs passes in MLIR's pipeline syntax, such as "rlx-optimize{level=1},cse".
 /// The result must still be a graph of rlx ops.
-void runPipeline(Graph &graph, std::string_view pipeline);
+RLX_EXPORT void runPipeline(Graph &graph, std::string_view pipeline);
 
 /// These mean what the fields of CompileOptions mean.
 struct OptimizeOptions {
@@ -20,14 +20,16 @@ struct OptimizeOptions {
 };
 
 /// Runs the portable passes, whose result suits any CPU.
-void optimize(Graph &graph, const OptimizeOptions &options = {});
+RLX_EXPORT void optimize(Graph &graph, const OptimizeOptions &options = {});
 
 /// Replaces symbols with values.
-void pinDims(Graph &graph, const std::map<std::string, int64_t> &dims);
+RLX_EXPORT void pinDims(Graph &graph,
+                        const std::map<std::string, int64_t> &dims);
 
 /// Pins the symbols that give the named inputs these shapes.
-void pinShapes(Graph &graph,
-               const std::map<std::string, std::vector<int64_t>> &shapes);
+RLX_EXPORT void
+pinShapes(Graph &graph,
+          const std::map<std::string, std::vector<int64_t>> &shapes);
 
 } // namespace rlx
 

@@ -1,12 +1,14 @@
 #ifndef RLX_VERSION_H
 #define RLX_VERSION_H
 
+#include "rlx/Export.h"
+
 #include <string_view>
 
 namespace rlx {
 
 /// Reads like "0.1.0".
-std::string_view version();
+RLX_EXPORT std::string_view version();
 
 } // namespace rlx
 

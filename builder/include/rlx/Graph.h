@@ -17,7 +17,7 @@ struct GraphAccess;
 
 /// A tensor in a graph. It is a handle, valid until the graph is destroyed or a
 /// pipeline runs on it. A default-constructed Value is null.
-class Value {
+class RLX_EXPORT Value {
 public:
   Value() = default;
   explicit operator bool() const { return handle != nullptr; }
@@ -57,7 +57,7 @@ struct Op {
 /// A network in the rlx dialect. Start from `input` and `constant`, combine the
 /// values with the functions below, and name the results with `output`. Each
 /// call infers its result's type, and throws if its operands do not fit.
-class Graph {
+class RLX_EXPORT Graph {
 public:
   Graph();
   Graph(Graph &&) noexcept;
@@ -118,70 +118,73 @@ private:
 
 // Elementwise ops. Operands broadcast as in NumPy, and have one element type.
 
-Value apply(Function function, Value x);
-Value apply(Function function, Operand a, Operand b);
-Value cast(Value x, DType dtype);
-Value where(Value mask, Operand ifTrue, Operand ifFalse);
-Value clamp(Value x, Operand low, Operand high);
-Value relu(Value x);
+RLX_EXPORT Value apply(Function function, Value x);
+RLX_EXPORT Value apply(Function function, Operand a, Operand b);
+RLX_EXPORT Value cast(Value x, DType dtype);
+RLX_EXPORT Value where(Value mask, Operand ifTrue, Operand ifFalse);
+RLX_EXPORT Value clamp(Value x, Operand low, Operand high);
+RLX_EXPORT Value relu(Value x);
 
-Value operator-(Value x);
-Value operator+(Operand a, Operand b);
-Value operator-(Operand a, Operand b);
-Value operator*(Operand a, Operand b);
-Value operator/(Operand a, Operand b);
-Value operator<(Operand a, Operand b);
-Value operator<=(Operand a, Operand b);
-Value operator>(Operand a, Operand b);
-Value operator>=(Operand a, Operand b);
+RLX_EXPORT Value operator-(Value x);
+RLX_EXPORT Value operator+(Operand a, Operand b);
+RLX_EXPORT Value operator-(Operand a, Operand b);
+RLX_EXPORT Value operator*(Operand a, Operand b);
+RLX_EXPORT Value operator/(Operand a, Operand b);
+RLX_EXPORT Value operator<(Operand a, Operand b);
+RLX_EXPORT Value operator<=(Operand a, Operand b);
+RLX_EXPORT Value operator>(Operand a, Operand b);
+RLX_EXPORT Value operator>=(Operand a, Operand b);
 
 // Ops that move elements. Here and below, a negative axis counts from the end.
 
-Value reshape(Value x, const Shape &shape);
-Value permute(Value x, const std::vector<int64_t> &axes);
+RLX_EXPORT Value reshape(Value x, const Shape &shape);
+RLX_EXPORT Value permute(Value x, const std::vector<int64_t> &axes);
 /// Stretches axes of size 1, and adds leading axes, to reach `shape`.
-Value expand(Value x, const Shape &shape);
+RLX_EXPORT Value expand(Value x, const Shape &shape);
 /// `size` elements of one axis, `step` apart, from `start`.
-Value slice(Value x, int64_t axis, const Dim &start, const Dim &size,
-            int64_t step = 1);
-Value cat(const std::vector<Value> &parts, int64_t axis);
+RLX_EXPORT Value slice(Value x, int64_t axis, const Dim &start, const Dim &size,
+                       int64_t step = 1);
+RLX_EXPORT Value cat(const std::vector<Value> &parts, int64_t axis);
 /// One entry per axis in `before` and `after`; a negative one crops.
-Value pad(Value x, const std::vector<Dim> &before,
-          const std::vector<Dim> &after, PadMode mode = PadMode::Constant,
-          Scalar value = 0);
+RLX_EXPORT Value pad(Value x, const std::vector<Dim> &before,
+                     const std::vector<Dim> &after,
+                     PadMode mode = PadMode::Constant, Scalar value = 0);
 /// Whole slices: the axis is replaced by the axes of `indices`.
-Value select(Value x, int64_t axis, Value indices);
+RLX_EXPORT Value select(Value x, int64_t axis, Value indices);
 /// Single elements: the result has the shape of `indices`.
-Value gather(Value x, int64_t axis, Value indices);
+RLX_EXPORT Value gather(Value x, int64_t axis, Value indices);
 
 // Ops that combine elements.
 
 /// The reduced axes stay, with size 1.
-Value reduce(Value x, ReduceKind kind, const std::vector<int64_t> &axes);
-Value softmax(Value x, int64_t axis);
+RLX_EXPORT Value reduce(Value x, ReduceKind kind,
+                        const std::vector<int64_t> &axes);
+RLX_EXPORT Value softmax(Value x, int64_t axis);
 /// Without scale and bias: multiply and add those.
-Value layerNorm(Value x, int64_t axis, double epsilon);
-Value rmsNorm(Value x, int64_t axis, double epsilon);
+RLX_EXPORT Value layerNorm(Value x, int64_t axis, double epsilon);
+RLX_EXPORT Value rmsNorm(Value x, int64_t axis, double epsilon);
 /// NumPy's matmul.
-Value matmul(Value a, Value b);
+RLX_EXPORT Value matmul(Value a, Value b);
 
 // Windows over [N, C, spatial...]. Lists left empty in a Window default to
 // stride 1, dilation 1, no padding and, for conv, the weights' kernel.
 
 /// `weights` is [outputs, C / groups, kernel...]; `bias` may be null.
-Value conv(Value x, Value weights, Value bias = {}, const Window &window = {},
-           int64_t groups = 1);
-Value pool(Value x, PoolKind kind, const Window &window, bool ceilMode = false,
-           bool countIncludePad = false);
+RLX_EXPORT Value conv(Value x, Value weights, Value bias = {},
+                      const Window &window = {}, int64_t groups = 1);
+RLX_EXPORT Value pool(Value x, PoolKind kind, const Window &window,
+                      bool ceilMode = false, bool countIncludePad = false);
 /// The patch matrix [N * positions, C * kernel], with zeros for padding.
-Value im2col(Value x, const Window &window);
+RLX_EXPORT Value im2col(Value x, const Window &window);
 
 using Size2d = std::array<int64_t, 2>;
 /// A mean leaves the padding out of its count.
-Value pool2d(Value input, PoolKind kind, Size2d kernel, Size2d stride,
-             Size2d padding = {});
-Value maxPool2d(Value input, Size2d kernel, Size2d stride, Size2d padding = {});
-Value avgPool2d(Value input, Size2d kernel, Size2d stride, Size2d padding = {});
+RLX_EXPORT Value pool2d(Value input, PoolKind kind, Size2d kernel,
+                        Size2d stride, Size2d padding = {});
+RLX_EXPORT Value maxPool2d(Value input, Size2d kernel, Size2d stride,
+                           Size2d padding = {});
+RLX_EXPORT Value avgPool2d(Value input, Size2d kernel, Size2d stride,
+                           Size2d padding = {});
 
 } // namespace rlx
 

@@ -1,6 +1,8 @@
 #ifndef RLX_DTYPE_H
 #define RLX_DTYPE_H
 
+#include "rlx/Export.h"
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -40,28 +42,28 @@ enum class DType : uint8_t {
 /// The class of an element type, which is also the kind of a Scalar.
 enum class ScalarKind : uint8_t { Float, Int, UInt, Bool };
 
-std::span<const DType> allDTypes();
+RLX_EXPORT std::span<const DType> allDTypes();
 
-ScalarKind kindOf(DType type);
+RLX_EXPORT ScalarKind kindOf(DType type);
 inline bool isFloat(DType type) { return kindOf(type) == ScalarKind::Float; }
 inline bool isInteger(DType type) {
   return kindOf(type) == ScalarKind::Int || kindOf(type) == ScalarKind::UInt;
 }
 
 /// The bits that carry the value: 4 for I4, 1 for Bool.
-unsigned bitWidth(DType type);
+RLX_EXPORT unsigned bitWidth(DType type);
 
 /// The bytes of one element in a Tensor. A type narrower than a byte takes the
 /// low bits of a whole one, and the other bits are zero.
-size_t byteSize(DType type);
+RLX_EXPORT size_t byteSize(DType type);
 
 /// rlx's own spelling, such as "f32", "u8" or "bool".
-std::string_view name(DType type);
-std::optional<DType> parseDType(std::string_view name);
+RLX_EXPORT std::string_view name(DType type);
+RLX_EXPORT std::optional<DType> parseDType(std::string_view name);
 
 /// To and from the numbers of ONNX's TensorProto.DataType.
-int toOnnx(DType type);
-std::optional<DType> dtypeFromOnnx(int number);
+RLX_EXPORT int toOnnx(DType type);
+RLX_EXPORT std::optional<DType> dtypeFromOnnx(int number);
 
 /// The element type of a C++ arithmetic type.
 template <typename T>

@@ -1,6 +1,8 @@
 #ifndef RLX_DIM_H
 #define RLX_DIM_H
 
+#include "rlx/Export.h"
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -22,7 +24,7 @@ struct DimAccess;
 /// Expressions are kept in a normal form, and `==` compares those forms: equal
 /// Dims have equal values, but unequal ones may too. Arithmetic throws on
 /// overflow and on division by a constant zero.
-class Dim {
+class RLX_EXPORT Dim {
 public:
   Dim(int64_t value = 0) : offset(value) {}
   static Dim symbol(std::string name);
@@ -42,11 +44,11 @@ public:
   std::string str() const;
   size_t hash() const;
 
-  friend bool operator==(const Dim &a, const Dim &b);
-  friend Dim operator+(const Dim &a, const Dim &b);
-  friend Dim operator*(const Dim &a, const Dim &b);
+  RLX_EXPORT friend bool operator==(const Dim &a, const Dim &b);
+  RLX_EXPORT friend Dim operator+(const Dim &a, const Dim &b);
+  RLX_EXPORT friend Dim operator*(const Dim &a, const Dim &b);
   /// Rounds toward negative infinity.
-  friend Dim operator/(const Dim &a, const Dim &b);
+  RLX_EXPORT friend Dim operator/(const Dim &a, const Dim &b);
   friend Dim operator-(const Dim &a) { return a * -1; }
   friend Dim operator-(const Dim &a, const Dim &b) { return a + -b; }
   friend Dim operator%(const Dim &a, const Dim &b) { return a - a / b * b; }
@@ -57,10 +59,10 @@ private:
   std::shared_ptr<const detail::DimTerms> terms;
 };
 
-Dim min(const Dim &a, const Dim &b);
-Dim max(const Dim &a, const Dim &b);
+RLX_EXPORT Dim min(const Dim &a, const Dim &b);
+RLX_EXPORT Dim max(const Dim &a, const Dim &b);
 /// Rounds up; the divisor must be positive.
-Dim ceilDiv(const Dim &a, const Dim &b);
+RLX_EXPORT Dim ceilDiv(const Dim &a, const Dim &b);
 
 } // namespace rlx
 

@@ -1,13 +1,15 @@
 #ifndef RLX_ERROR_H
 #define RLX_ERROR_H
 
+#include "rlx/Export.h"
+
 #include <stdexcept>
 #include <string>
 
 namespace rlx {
 
 /// The one exception that rlx throws. Its message is written for the user.
-class Error : public std::runtime_error {
+class RLX_EXPORT Error : public std::runtime_error {
 public:
   enum class Kind {
     Invalid,     ///< The model, an input or an option is wrong.

@@ -9,12 +9,12 @@
 namespace rlx {
 
 /// To and from the values of VkComponentTypeKHR.
-std::optional<int32_t> toVkComponentType(DType type);
-std::optional<DType> dtypeFromVkComponentType(int32_t value);
+RLX_EXPORT std::optional<int32_t> toVkComponentType(DType type);
+RLX_EXPORT std::optional<DType> dtypeFromVkComponentType(int32_t value);
 
 /// To and from Slang's type names, such as "half".
-std::optional<std::string_view> toSlang(DType type);
-std::optional<DType> dtypeFromSlang(std::string_view name);
+RLX_EXPORT std::optional<std::string_view> toSlang(DType type);
+RLX_EXPORT std::optional<DType> dtypeFromSlang(std::string_view name);
 
 constexpr uint32_t toVkBool32(bool value) { return value ? 1 : 0; }
 /// Only VK_TRUE is true.

@@ -13,7 +13,7 @@ namespace rlx {
 ///
 /// Two scalars are equal when their kinds and bits are, so NaN equals itself,
 /// 0.0 differs from -0.0, and Int 1 differs from UInt 1.
-class Scalar {
+class RLX_EXPORT Scalar {
 public:
   Scalar() = default;
 

@@ -12,14 +12,14 @@ namespace rlx {
 /// The sizes of a tensor's axes, outermost first.
 using Shape = std::vector<Dim>;
 
-Dim product(std::span<const Dim> sizes);
-bool isStatic(std::span<const Dim> sizes);
+RLX_EXPORT Dim product(std::span<const Dim> sizes);
+RLX_EXPORT bool isStatic(std::span<const Dim> sizes);
 /// The values of a static shape; throws for any other.
-std::vector<int64_t> staticSizes(std::span<const Dim> sizes);
+RLX_EXPORT std::vector<int64_t> staticSizes(std::span<const Dim> sizes);
 /// Reads like "[batch, 3, 224, 224]".
-std::string str(std::span<const Dim> sizes);
+RLX_EXPORT std::string str(std::span<const Dim> sizes);
 
-struct TensorType {
+struct RLX_EXPORT TensorType {
   DType dtype = DType::F32;
   Shape shape;
 

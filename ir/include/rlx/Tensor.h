@@ -8,7 +8,7 @@ namespace rlx {
 
 /// A dense row-major array. Copies share the elements, as copies of a
 /// shared_ptr do. A default-constructed Tensor is null.
-class Tensor {
+class RLX_EXPORT Tensor {
 public:
   Tensor() = default;
 

@@ -8,7 +8,7 @@ namespace rlx {
 /// How a window slides over the spatial axes of conv, pool and im2col. Each
 /// list has one entry per axis. Padding is symbolic because "same" padding
 /// depends on the input's size.
-struct Window {
+struct RLX_EXPORT Window {
   std::vector<int64_t> kernel;
   std::vector<int64_t> strides;
   std::vector<int64_t> dilations;

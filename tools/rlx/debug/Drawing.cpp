@@ -1,11 +1,11 @@
 #include "tools/rlx/debug/Drawing.h"
 
 #include "api/Files.h"
-#include "dialect/Bodies.h"
-#include "dialect/Model.h"
 #include "builder/GraphAccess.h"
+#include "dialect/Bodies.h"
+#include "dialect/Kernels.h"
+#include "dialect/Model.h"
 #include "ir/Fail.h"
-#include "passes/target/Anchor.h"
 #include "tools/rlx/debug/Nodes.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -56,8 +56,10 @@ const char *colorOf(const Ops &ops) {
     return "#cfe2f7";
   if (llvm::any_of(ops, isAnchor))
     return "#d5eed8";
-  return llvm::any_of(ops, llvm::IsaPred<ElementwiseOp>) ? "#fdf0c8"
-                                                         : "#e9e9e9";
+  auto isPointwise = [](mlir::Operation *op) {
+    return op->hasTrait<trait::Pointwise>();
+  };
+  return llvm::any_of(ops, isPointwise) ? "#fdf0c8" : "#e9e9e9";
 }
 
 /// A box: what it does, in rows, over the types that it gives.
@@ -171,7 +173,7 @@ private:
 
   void addBodies(const Node &node, size_t caller) {
     mlir::Operation *op = node.ops.front();
-    for (auto [index, body] : llvm::enumerate(bodiesOf(op))) {
+    for (auto [index, body] : llvm::enumerate(bodiesOf(op, bodies))) {
       const char *role = mlir::isa<LoopOp>(op) ? "body"
                          : index == 0          ? "then"
                                                : "else";
@@ -190,6 +192,7 @@ private:
   llvm::raw_string_ostream out{text};
   std::string edges;
   size_t count = 0, clusters = 0;
+  BodyIndex bodies;
   llvm::DenseMap<mlir::Value, size_t> boxes;
 };
 

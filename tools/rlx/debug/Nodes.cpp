@@ -2,7 +2,7 @@
 
 #include "dialect/Bodies.h"
 #include "dialect/Model.h"
-#include "passes/target/StridedConstant.h"
+#include "passes/StridedConstant.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -14,7 +14,7 @@ std::string Node::title() const {
 
 bool isWeight(mlir::Value value) {
   mlir::Operation *op = value.getDefiningOp();
-  return op && (isWeights(op) || isFromConstants(value));
+  return op && (isWeights(op) || isConstant(value, Through::Folding));
 }
 
 std::vector<Node> nodesOf(mlir::Block &block) {

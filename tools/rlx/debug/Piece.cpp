@@ -1,8 +1,8 @@
 #include "tools/rlx/debug/Piece.h"
 
+#include "builder/GraphAccess.h"
 #include "dialect/Bodies.h"
 #include "dialect/Model.h"
-#include "builder/GraphAccess.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -27,11 +27,12 @@ void eraseFrom(mlir::Operation *first) {
   std::vector<mlir::Operation *> ops;
   for (mlir::Operation *op = first; op->getNextNode(); op = op->getNextNode())
     ops.push_back(op);
+  BodyIndex index;
   for (mlir::Operation *op : llvm::reverse(ops)) {
     if (!op->use_empty())
       continue;
-    for (FuncOp body : bodiesOf(op))
-      for (FuncOp nested : functionsOf(body))
+    for (FuncOp body : bodiesOf(op, index))
+      for (FuncOp nested : functionsOf(body, index))
         nested.erase();
     op->erase();
   }

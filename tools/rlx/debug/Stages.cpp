@@ -1,9 +1,10 @@
 #include "tools/rlx/debug/Stages.h"
 
-#include "codegen/Passes.h"
-#include "codegen/Program.h"
-#include "codegen/Reproducer.h"
 #include "builder/GraphAccess.h"
+#include "codegen/Blame.h"
+#include "codegen/Passes.h"
+#include "codegen/Reproducer.h"
+#include "codegen/llvm/Objects.h"
 #include "ir/Fail.h"
 
 #include "llvm/IR/LegacyPassManager.h"
@@ -24,10 +25,11 @@ mlir::OpPrintingFlags printingFlags(bool withNodes) {
       .enableDebugInfo(withNodes);
 }
 
+/// Those that follow rlx-specialize.
 void addPassesUntil(Stage stage, mlir::OpPassManager &manager,
                     const PipelineOptions &options) {
   if (stage == Stage::Optimized)
-    addOptimizingPasses(manager, options);
+    addPortablePasses(manager, options.optimizations);
   if (stage >= Stage::Fused)
     addPlanningPasses(manager, options);
   if (stage == Stage::Kernels)
@@ -60,21 +62,32 @@ Graph compileUntil(Stage stage, const Graph &graph,
   mlir::ModuleOp module = GraphAccess::module(copy);
   if (stage == Stage::Imported)
     return copy;
-  checkUnplanned(module);
-  auto addPasses = [&](mlir::OpPassManager &manager) {
-    addPassesUntil(stage, manager, options);
-  };
-  mlir::PassManager manager(module.getContext());
-  addPasses(manager);
-  if (trace)
-    manager.enableIRPrinting(
-        [](auto...) { return false; }, [](auto...) { return true; },
-        /*printModuleScope=*/false, /*printAfterOnlyOnChange=*/true,
-        /*printAfterOnlyOnFailure=*/false, *trace,
-        printingFlags(/*withNodes=*/true));
-  reproducibly(GraphAccess::module(graph), addPasses, [&] {
+  checkCompilable(module, options);
+  auto run = [&](AddPasses addPasses) {
+    mlir::PassManager manager(module.getContext());
+    addPasses(manager);
+    if (trace)
+      manager.enableIRPrinting(
+          [](auto...) { return false; }, [](auto...) { return true; },
+          /*printModuleScope=*/false, /*printAfterOnlyOnChange=*/true,
+          /*printAfterOnlyOnFailure=*/false, *trace,
+          printingFlags(/*withNodes=*/true));
     throwOnFailure(*module.getContext(), Error::Kind::Internal,
                    [&] { return manager.run(module); });
+  };
+  auto first = [&](mlir::OpPassManager &manager) {
+    addSpecializingPass(manager, options);
+  };
+  auto rest = [&](mlir::OpPassManager &manager) {
+    addPassesUntil(stage, manager, options);
+  };
+  auto all = [&](mlir::OpPassManager &manager) {
+    first(manager);
+    rest(manager);
+  };
+  reproducibly(GraphAccess::module(graph), all, [&] {
+    run(first);
+    blameCompiler(module, [&] { run(rest); });
   });
   return copy;
 }
@@ -92,8 +105,9 @@ void printStage(Stage stage, const Graph &graph, const PipelineOptions &options,
   Graph compiled = compileUntil(stage, graph, options);
   mlir::ModuleOp module = GraphAccess::module(compiled);
   if (stage > Stage::Kernels)
-    return reproducibly(GraphAccess::module(graph), options,
-                        [&] { printNative(stage, module, target, out); });
+    return reproducibly(GraphAccess::module(graph), options, [&] {
+      blameCompiler(module, [&] { printNative(stage, module, target, out); });
+    });
   module.print(out, printingFlags(/*withNodes=*/stage != Stage::Kernels));
   out << "\n";
 }

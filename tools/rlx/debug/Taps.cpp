@@ -1,8 +1,8 @@
 #include "tools/rlx/debug/Taps.h"
 
+#include "builder/GraphAccess.h"
 #include "dialect/Bodies.h"
 #include "dialect/Model.h"
-#include "builder/GraphAccess.h"
 #include "ir/Fail.h"
 #include "tools/rlx/debug/Nodes.h"
 
@@ -98,9 +98,10 @@ void TapFlags::operator()(Graph &graph,
   for (const std::string &name : names) {
     if (name.empty())
       invalid("--tap expects a name");
-    graph.output(name,
-                 find(name, known,
-                      values.empty() ? " (only ONNX keeps their names)" : ""));
+    graph.output(
+        name,
+        find(name, known,
+             values.empty() ? " (only ONNX keeps the names of tensors)" : ""));
   }
 }
 

@@ -1,0 +1,189 @@
+#include "api/Session.h"
+
+#include "api/Engine.h"
+#include "ir/Limits.h"
+
+namespace rlx {
+
+/// The tensors that a run writes.
+struct Session::Outputs {
+  static rlx_buffer place(void *self, size_t index, const rlx_tensor *output) {
+    auto &outputs = *static_cast<Outputs *>(self);
+    const Port &port = outputs.ports[index];
+    const Tensor &tensor = outputs.tensors[index];
+    llvm::ArrayRef shape(output->shape, output->rank);
+    try {
+      if (outputs.made.empty())
+        detail::Engine::checkOutput(port, tensor, shape);
+      else
+        outputs.made[index] =
+            Tensor::uninitialized(port.type.dtype, shape.vec());
+    } catch (...) {
+      // Nothing may throw through C, or through generated code.
+      outputs.failure = std::current_exception();
+      return {};
+    }
+    // An empty tensor may have no address.
+    return {tensor.size() ? tensor.data() : self, output->bytes};
+  }
+
+  const std::vector<Port> &ports;
+  Tensors tensors;
+  /// The same tensors, unless they are the caller's.
+  std::span<Tensor> made;
+  std::exception_ptr failure;
+};
+
+Session::Session(unsigned threads) { session.options.threads = threads; }
+
+/// Returns false if `given` has an input that the program does not read.
+bool Session::take(Tensors given) {
+  const std::vector<Port> &ports = loaded->interface.inputs;
+  tensors = given;
+  inputViews.clear();
+  for (auto [i, port] : llvm::enumerate(ports)) {
+    const Tensor *tensor = i < given.size() && given[i] ? &given[i] : nullptr;
+    if (port.hasDefault && tensor)
+      return false;
+    // One that is missing has no type that could fit.
+    if (!port.hasDefault)
+      inputViews.push_back(
+          tensor ? rlx_tensor{toOnnx(tensor->dtype()), tensor->shape().size(),
+                              tensor->shape().data(), tensor->data(),
+                              tensor->byteSize()}
+                 : rlx_tensor{});
+  }
+  return given.size() <= ports.size();
+}
+
+bool Session::resume(Tensors given) {
+  return loaded && take(given) &&
+         rlx_session_is_planned(&session, inputViews.data());
+}
+
+const Condition *Session::plan(std::shared_ptr<const LoadedProgram> next,
+                               Tensors given) {
+  if (next != loaded) {
+    outputViews.resize(next->interface.outputs.size());
+    loaded = nullptr;
+    if (!rlx_session_load(&session, &next->description))
+      exhausted("out of memory");
+    loaded = std::move(next);
+  }
+  take(given);
+  rlx_fault fault = rlx_session_plan(&session, inputViews.data());
+  if (fault.kind == RLX_FAULT_GUARD)
+    return &loaded->guards[fault.index];
+  check(fault);
+  return nullptr;
+}
+
+std::vector<std::vector<int64_t>> Session::outputShapes() {
+  rlx_session_describe(&session, inputViews.data(), outputViews.data());
+  std::vector<std::vector<int64_t>> shapes;
+  shapes.reserve(outputViews.size());
+  for (const rlx_tensor &output : outputViews)
+    shapes.emplace_back(output.shape, output.shape + output.rank);
+  return shapes;
+}
+
+std::vector<Tensor> Session::run(Launcher launcher) {
+  std::vector<Tensor> results(outputViews.size());
+  run(launcher, Outputs{loaded->interface.outputs, results, results});
+  return results;
+}
+
+void Session::run(Launcher launcher, Tensors results) {
+  run(launcher, Outputs{loaded->interface.outputs, results});
+}
+
+void Session::run(Launcher launcher, Outputs outputs) {
+  rlx_request request{.inputs = inputViews.data(),
+                      .outputs = outputViews.data(),
+                      .weights = loaded->weights.data(),
+                      .launch = launcher.launch,
+                      .pool = launcher.pool,
+                      .place = Outputs::place,
+                      .host = &outputs,
+                      .places_anew = !outputs.made.empty()};
+  rlx_fault fault = rlx_session_run(&session, &request);
+  if (outputs.failure)
+    std::rethrow_exception(outputs.failure);
+  check(fault);
+}
+
+std::map<std::string, Dim> Session::inputSymbols() const {
+  std::map<std::string, Dim> values;
+  for (auto [i, symbol] : llvm::enumerate(loaded->symbols))
+    values.emplace(symbol.name, session.symbols[i]);
+  return values;
+}
+
+std::map<std::string, Dim> Session::allSymbols() const {
+  std::map<std::string, Dim> values = inputSymbols();
+  for (auto [i, name] : llvm::enumerate(loaded->dataSymbols))
+    values.emplace(name, session.symbols[loaded->symbols.size() + i]);
+  return values;
+}
+
+void Session::check(rlx_fault fault) const {
+  switch (fault.kind) {
+  case RLX_FAULT_NONE:
+    return;
+  case RLX_FAULT_INPUT_TYPE:
+  case RLX_FAULT_INPUT_RANK:
+  case RLX_FAULT_INPUT_SIZE:
+    refuseInput(fault);
+  case RLX_FAULT_OUTPUT_OVERLAP:
+    invalid("output \"{0}\" overlaps an input or another output",
+            loaded->interface.outputs[fault.index].name);
+  case RLX_FAULT_GUARD:
+    refuse(loaded->guards[fault.index], allSymbols());
+  case RLX_FAULT_INPUT_ELEMENTS:
+  case RLX_FAULT_TOO_LARGE:
+    exhausted("out of memory: these inputs make a tensor that is too large to "
+              "address");
+  case RLX_FAULT_NO_ARENA:
+    exhausted("out of memory: these inputs need {0} bytes of work space",
+              fault.bytes);
+  case RLX_FAULT_NO_BUFFER:
+    exhausted("out of memory for a tensor whose size depends on data");
+  case RLX_FAULT_INPUT_BYTES:
+  case RLX_FAULT_INPUT_ADDRESS:
+  case RLX_FAULT_OUTPUT_UNPLACED:
+  case RLX_FAULT_OUTPUT_BYTES:
+  case RLX_FAULT_OUTPUT_ADDRESS:
+    internalError("a Tensor's memory does not hold its elements");
+  }
+}
+
+void Session::refuseInput(rlx_fault fault) const {
+  size_t number = loaded->description.input_numbers[fault.index];
+  const std::vector<Port> &ports = loaded->interface.inputs;
+  const Port &port = ports[number];
+  if (number >= tensors.size() || !tensors[number])
+    invalid("input \"{0}\" is missing", port.name);
+  const Tensor &tensor = tensors[number];
+  if (fault.kind == RLX_FAULT_INPUT_SIZE)
+    for (auto [i, symbol] : llvm::enumerate(loaded->symbols))
+      if (port.type.shape[fault.axis].symbolName() == symbol.name)
+        invalid("the symbol \"{0}\" is {1} in input \"{2}\", but {3} in input "
+                "\"{4}\"",
+                symbol.name, session.symbols[i], ports[symbol.input].name,
+                tensor.shape()[fault.axis], port.name);
+  invalid("input \"{0}\" should be {1}, but is {2}", port.name, port.type.str(),
+          tensor.type().str());
+}
+
+void refuse(Condition guard, const std::map<std::string, Dim> &values) {
+  guard.lhs = guard.rhs = 0;
+  try {
+    guard = guard.substitute(values);
+  } catch (const Error &) {
+    // The sizes overflow, or divide by zero.
+    invalid("{0}", guard.subject);
+  }
+  invalid("{0}", guard.message());
+}
+
+} // namespace rlx

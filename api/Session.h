@@ -1,0 +1,68 @@
+#ifndef RLX_API_SESSION_H
+#define RLX_API_SESSION_H
+
+#include "api/LoadedProgram.h"
+
+namespace rlx {
+
+/// The runtime's session, for Tensors. It serves one call at a time, of any
+/// variant of one model, and throws its faults as Errors. A repeat of the last
+/// call has nothing to plan or to allocate.
+class Session {
+public:
+  using Tensors = std::span<const Tensor>;
+
+  explicit Session(unsigned threads);
+  Session(const Session &) = delete;
+  ~Session() { rlx_session_release(&session); }
+
+  /// Takes `given` as the inputs of what follows. If it returns false, they
+  /// differ from the last plan's, and need one of their own.
+  bool resume(Tensors given);
+
+  /// Takes `given` likewise, and throws unless they fit `next`, which must have
+  /// frozen just the defaults that they leave out. Returns the guard that fails
+  /// for them, or null.
+  const Condition *plan(std::shared_ptr<const LoadedProgram> next,
+                        Tensors given);
+
+  /// With -1 for a size that depends on data.
+  std::vector<std::vector<int64_t>> outputShapes();
+
+  /// What runs the kernels: rlx_launch and a pool, or stand-ins for them.
+  struct Launcher {
+    decltype(rlx_launch) *launch;
+    rlx_pool *pool;
+  };
+  std::vector<Tensor> run(Launcher launcher);
+  /// Writes into `results`, which has a tensor for each output.
+  void run(Launcher launcher, Tensors results);
+
+  const std::shared_ptr<const LoadedProgram> &program() const { return loaded; }
+  /// The symbols that the inputs' shapes give.
+  std::map<std::string, Dim> inputSymbols() const;
+  /// Those, and the ones that depend on data as the last run left them.
+  std::map<std::string, Dim> allSymbols() const;
+
+private:
+  struct Outputs;
+
+  bool take(Tensors given);
+  void run(Launcher launcher, Outputs outputs);
+  void check(rlx_fault fault) const;
+  [[noreturn]] void refuseInput(rlx_fault fault) const;
+
+  rlx_session session{};
+  std::shared_ptr<const LoadedProgram> loaded;
+  Tensors tensors;
+  /// As the session sees them.
+  std::vector<rlx_tensor> inputViews, outputViews;
+};
+
+/// Throws the error for a guard that fails with these values.
+[[noreturn]] void refuse(Condition guard,
+                         const std::map<std::string, Dim> &values);
+
+} // namespace rlx
+
+#endif // RLX_API_SESSION_H

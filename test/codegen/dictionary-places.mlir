@@ -4,7 +4,10 @@
 // the cat starts 16 bytes into the output.
 // CHECK-LABEL: func.func @rlx_run
 // CHECK: llvm.call
-// CHECK: arith.constant 16 : i64
+// CHECK: %[[OUTPUTS:.*]] = llvm.getelementptr %{{.*}}[%c16_i64]
+// CHECK-NEXT: %[[LIST:.*]] = llvm.load %[[OUTPUTS]]
+// CHECK-NEXT: %[[OUTPUT:.*]] = llvm.load %[[LIST]]
+// CHECK-NEXT: llvm.getelementptr %[[OUTPUT]][%c16_i64]
 // CHECK: llvm.call
 module {
   func.func @main(%arg0: tensor<4xf32>) -> tensor<8xf32> attributes {rlx.slots = []} {

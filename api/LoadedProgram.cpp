@@ -11,7 +11,7 @@ struct MemoryWriter {
   static Word number(uint64_t value) { return value; }
   static Word address(auto *value) { return reinterpret_cast<Word>(value); }
   Word text(llvm::StringRef value) {
-    return address(llvm::StringSaver(memory).save(value).data());
+    return address(llvm::StringSaver(memory).save(value).begin());
   }
   Word table(llvm::MutableArrayRef<Word> words) {
     return address(words.copy(memory).data());

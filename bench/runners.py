@@ -62,7 +62,7 @@ def open_session(
     return session
 
 
-def save_inputs(feed: Feed, folder: str | Path) -> list[str]:
+def save_inputs(feed: Mapping[str, Any], folder: str | Path) -> list[str]:
     """Writes the arrays, and returns the arguments that give them to the rlx command."""
     for index, array in enumerate(feed.values()):
         np.save(f"{folder}/{index}.npy", array)

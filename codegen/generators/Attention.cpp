@@ -114,7 +114,7 @@ private:
     Emitter &e = site.e;
     Buffer factors = scratchAt(site, factorsAt),
            scores = scratchAt(site, scoresAt);
-    std::vector<Bindings> queries;
+    llvm::SmallVector<Bindings> queries;
     // The last tile repeats the last query.
     for (int64_t i = 0; i < height; ++i)
       queries.push_back(head.with(row, min(first + i, rows - 1)));
@@ -128,7 +128,7 @@ private:
           scores.store(score,
                        int64_t(i) * pitch + lanes.begin + Emitter::lane());
         });
-    std::vector<Row> weights;
+    llvm::SmallVector<Row> weights;
     for (int64_t i = 0; i < height; ++i)
       weights.push_back({scores.at(i * pitch), keys});
     for (auto [i, factor] : llvm::enumerate(weigh(site, queries, weights)))

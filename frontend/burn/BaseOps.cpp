@@ -138,12 +138,31 @@ Value permuteOp(Operation &op) {
   return permute(op["input"], Operation::countsIn(op.payload["axes"]));
 }
 
+template <typename Handler>
+auto negated(Handler handler) {
+  return [=](Operation &op) { return apply(Function::Not, handler(op)); };
+}
+
+/// Whether all (Min) or any (Max) of the elements are not zero.
+auto truthOf(ReduceKind kind, bool alongAxis) {
+  return [=](Operation &op) {
+    Value x = cast(cast(op["input"], DType::Bool), DType::U8);
+    Value truth = alongAxis ? reduce(x, kind, {op.axis("axis", x)})
+                            : reduce(mergeFrom(x, 0), kind, {0});
+    return cast(truth, DType::Bool);
+  };
+}
+
 } // namespace
 
 Value castOp(Operation &op) { return cast(op["input"], op.outType().dtype); }
 
 Handlers baseHandlers() {
   return {
+      {"All", truthOf(ReduceKind::Min, /*alongAxis=*/false)},
+      {"AllDim", truthOf(ReduceKind::Min, /*alongAxis=*/true)},
+      {"Any", truthOf(ReduceKind::Max, /*alongAxis=*/false)},
+      {"AnyDim", truthOf(ReduceKind::Max, /*alongAxis=*/true)},
       {"Cast", castOp},
       {"Cat", catOp},
       {"Empty", filled(0)},
@@ -155,6 +174,8 @@ Handlers baseHandlers() {
       {"GatherNd", gatherNd},
       {"MaskFill", maskFill},
       {"MaskWhere", maskWhere},
+      {"NotEqual", negated(binary(Function::Equal))},
+      {"NotEqualElem", negated(withScalar(Function::Equal))},
       {"Ones", filled(1)},
       {"Permute", permuteOp},
       {"RepeatDim", repeatDim},

@@ -25,13 +25,21 @@ std::vector<uint64_t> idsIn(const JsonView &root, const char *key) {
 const Handlers *familyNamed(const std::string &name) {
   static const Handlers base = baseHandlers(), numeric = numericHandlers();
   static const std::map<std::string, Handlers> families{
-      {"BaseFloat", base},         {"BaseInt", base},
-      {"BaseBool", base},          {"NumericFloat", numeric},
-      {"NumericInt", numeric},     {"Float", floatHandlers()},
-      {"Int", intHandlers()},      {"Bool", boolHandlers()},
-      {"Module", moduleHandlers()}};
+      {"BaseFloat", base},          {"BaseInt", base},
+      {"BaseBool", base},           {"NumericFloat", numeric},
+      {"NumericInt", numeric},      {"Float", floatHandlers()},
+      {"Int", intHandlers()},       {"Bool", boolHandlers()},
+      {"Module", moduleHandlers()}, {"Activation", activationHandlers()}};
   auto found = families.find(name);
   return found == families.end() ? nullptr : &found->second;
+}
+
+llvm::SmallVector<const char *, 2> resultFields(const std::string &variant) {
+  if (variant == "Rfft")
+    return {"out_re", "out_im"};
+  if (variant == "IRfft")
+    return {"out_signal"};
+  return {"out", "out_indices"};
 }
 
 } // namespace
@@ -66,7 +74,7 @@ public:
         graph.setLocation(llvm::formatv("{0} {1}", number, name));
         Operation op(graph, *this, payload);
         for (auto [value, field] :
-             llvm::zip(handlers->at(variant)(op), resultFields))
+             llvm::zip(handlers->at(variant)(op), resultFields(variant)))
           define(payload[field], value);
       }
     } catch (const Error &error) {
@@ -109,8 +117,6 @@ public:
   }
 
 private:
-  static constexpr std::array resultFields{"out", "out_indices"};
-
   static Value checked(const JsonView &tensor, Value value) {
     if (value.type() != typeIn(tensor))
       tensor.fail(llvm::formatv("tensor {0} is {1}, but the file says {2}",
@@ -162,6 +168,20 @@ size_t choice(const JsonView &json, std::initializer_list<const char *> names) {
   if (found == names.end())
     json.fail("expected one of: " + llvm::join(names, ", "));
   return found - names.begin();
+}
+
+std::pair<Shape, Shape> paddingIn(const JsonView &json, int64_t rank) {
+  Shape before, after;
+  for (const JsonView &entry :
+       json.isArray() ? json.items() : std::vector{json}) {
+    std::vector<JsonView> ends =
+        entry.isArray() ? entry.items(2) : std::vector{entry};
+    before.emplace_back(Operation::countIn(ends.front()));
+    after.emplace_back(Operation::countIn(ends.back()));
+  }
+  if (std::ssize(before) != rank)
+    json.fail(llvm::formatv("expected {0} entries", rank));
+  return {before, after};
 }
 
 std::pair<Value, Value> operandsOf(Operation &op) {

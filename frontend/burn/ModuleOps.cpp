@@ -1,43 +1,10 @@
 // Burn's layers.
 
 #include "builder/Attention.h"
-#include "frontend/burn/Operation.h"
+#include "frontend/burn/Layers.h"
 
 namespace rlx::importer::burn {
 namespace {
-
-Value ofRank(Operation &op, const char *field, int64_t rank) {
-  Value x = op[field];
-  if (x.rank() != rank)
-    invalid("expected \"{0}\" to have rank {1}, found {2}", field, rank,
-            x.type().str());
-  return x;
-}
-
-Ints perAxis(const JsonView &json, int64_t rank) {
-  Ints counts = Operation::countsIn(json);
-  if (std::ssize(counts) != rank)
-    json.fail(llvm::formatv("expected {0} entries", rank));
-  return counts;
-}
-
-Window windowIn(const JsonView &options, const Ints &kernel) {
-  int64_t rank = std::ssize(kernel);
-  Ints counts = perAxis(options["padding"], rank);
-  Shape padding(counts.begin(), counts.end());
-  return completeWindow(
-      {kernel, perAxis(options["stride"], rank),
-       options.has("dilation") ? perAxis(options["dilation"], rank) : Ints(),
-       padding, padding},
-      rank);
-}
-
-Value biased(Operation &op, Value y, int64_t axis) {
-  if (!op.payload.has("bias"))
-    return y;
-  return y +
-         stretchFor(alignAt(ofRank(op, "bias", 1), axis, y.rank()), y.shape());
-}
 
 Value linear(Operation &op) {
   Value x = op["x"], y = matmul(x, ofRank(op, "weight", 2));
@@ -49,87 +16,32 @@ Value embedding(Operation &op) {
   return select(weights, 0, op["indices"]);
 }
 
-auto convOp(int64_t rank, bool transposed) {
-  return [=](Operation &op) {
-    Value x = ofRank(op, "x", rank + 2),
-          weights = ofRank(op, "weight", rank + 2);
-    JsonView options = op.payload["options"];
-    Window window =
-        windowIn(options, staticSizes(subShape(weights.shape(), 2, rank + 2)));
-    int64_t groups = Operation::countIn(options["groups"]);
-    if (!transposed)
-      return conv(x, weights, op.optional("bias"), window, groups);
-    Value y = spreadByWeights(op, x, weights, window, groups);
-    Shape before(x.rank(), 0), after = before;
-    for (auto [axis, extra] :
-         llvm::enumerate(perAxis(options["padding_out"], rank))) {
-      Dim whole = (x.shape()[axis + 2] - 1) * window.strides[axis] +
-                  window.span(axis) + extra;
-      before[axis + 2] = -window.padBefore[axis];
-      after[axis + 2] = whole - window.padAfter[axis] - y.shape()[axis + 2];
-    }
-    return biased(op, pad(y, before, after), 1);
+double epsilonOf(const Operation &op) {
+  return op.payload["epsilon"].scalar().as<double>();
+}
+
+Value layerNormOp(Operation &op) {
+  Value y = layerNorm(op["input"], -1, epsilonOf(op));
+  return biased(op, y * vectorAlong(op, "gamma", y, -1), -1, "beta");
+}
+
+Value batchNorm(Operation &op) {
+  Value x = op["x"];
+  auto perChannel = [&](const char *field) {
+    return widen(vectorAlong(op, field, x, 1));
   };
-}
-
-auto poolOp(int64_t rank, PoolKind kind, bool withIndices = false) {
-  return [=](Operation &op) -> Results {
-    Value x = ofRank(op, "x", rank + 2);
-    Window window =
-        windowIn(op.payload, perAxis(op.payload["kernel_size"], rank));
-    Value y = pool(x, kind, window, op.payload["ceil_mode"].boolean(),
-                   kind == PoolKind::Mean &&
-                       op.payload["count_include_pad"].boolean());
-    if (!withIndices)
-      return y;
-    return {y, cast(findMaxima(op, x, y, window),
-                    op.payload["out_indices"]["dtype"].dtype())};
-  };
-}
-
-/// Bin `i` of an axis runs from floor(i * from / to) to ceil((i + 1) * from /
-/// to). A mean over a box is the mean along each axis in turn.
-Value averageBins(Operation &op, Value x, int64_t axis, int64_t to) {
-  int64_t from = x.dim(axis).value();
-  Value bin = countUp(op, to, 1), start = bin * from / to;
-  Value end = ((bin + 1) * from + (to - 1)) / to;
-  Value index = start + countUp(op, ceilDiv(from, to) + 1);
-  // An index past the end reads as zero.
-  Value terms = select(x, axis, where(index < end, index, from));
-  Value count = alignAt(cast(end - start, x.dtype()), axis, terms.rank());
-  return dropAxes(reduce(terms, ReduceKind::Sum, {axis + 1}) / count,
-                  {axis + 1});
-}
-
-Ints outputSize(Operation &op, int64_t rank) {
-  Ints sizes = perAxis(op.payload["output_size"], rank);
-  if (llvm::is_contained(sizes, 0))
-    invalid("the output size is zero");
-  return sizes;
-}
-
-auto adaptivePool(int64_t rank) {
-  return [=](Operation &op) {
-    Value x = ofRank(op, "x", rank + 2);
-    Ints sizes = outputSize(op, rank), kernel;
-    if (sizes == Ints(rank, 1))
-      return reduce(x, ReduceKind::Mean, spatialAxes(x));
-    for (auto [axis, to] : llvm::zip(spatialAxes(x), sizes))
-      if (x.dim(axis) % to == 0)
-        kernel.push_back(x.dim(axis).value() / to);
-    if (kernel.size() == sizes.size())
-      return pool(x, PoolKind::Mean, {kernel, kernel});
-    Value y = widen(x);
-    for (auto [axis, to] : llvm::zip(spatialAxes(x), sizes))
-      y = averageBins(op, y, axis, to);
-    return cast(y, x.dtype());
-  };
+  // Named one by one, since a graph's inputs are ordered by first mention.
+  Value gain = perChannel("gamma"), bias = perChannel("beta"),
+        mean = perChannel("mean"), variance = perChannel("variance");
+  Value scale = gain / sqrt(variance + epsilonOf(op));
+  return cast(widen(x) * scale + (bias - mean * scale), x.dtype());
 }
 
 std::string filterIn(const JsonView &options) {
-  constexpr std::array filters{"nearest", "linear", "cubic", "lanczos3"};
-  return filters[choice(options["mode"],
-                        {"Nearest", "Bilinear", "Bicubic", "Lanczos3"})];
+  constexpr std::array filters{"nearest", "nearest", "linear", "cubic",
+                               "lanczos3"};
+  return filters[choice(options["mode"], {"Nearest", "NearestExact", "Bilinear",
+                                          "Bicubic", "Lanczos3"})];
 }
 
 Value interpolate(Operation &op) {
@@ -140,6 +52,10 @@ Value interpolate(Operation &op) {
   if (method.filter != "nearest")
     method.transform =
         options["align_corners"].boolean() ? "align_corners" : "half_pixel";
+  if (options["mode"].variant().first == "NearestExact") {
+    method.transform = "half_pixel";
+    method.rounding = "round_prefer_ceil";
+  }
   method.excludeOutside = method.filter == "lanczos3";
   std::vector<Stretch> stretches;
   for (auto [axis, to] : llvm::zip(spatialAxes(x), outputSize(op, 2)))
@@ -192,22 +108,15 @@ Value gridSampleOp(Operation &op) {
 }
 
 Handlers moduleHandlers() {
-  Handlers table{{"Attention", attentionOp},
-                 {"Embedding", embedding},
-                 {"Interpolate", interpolate},
-                 {"Linear", linear}};
-  for (int64_t rank : {1, 2, 3}) {
-    std::string suffix = std::to_string(rank) + "d";
-    table["Conv" + suffix] = convOp(rank, /*transposed=*/false);
-    table["ConvTranspose" + suffix] = convOp(rank, /*transposed=*/true);
-    if (rank == 3)
-      break;
-    table["AdaptiveAvgPool" + suffix] = adaptivePool(rank);
-    table["AvgPool" + suffix] = poolOp(rank, PoolKind::Mean);
-    table["MaxPool" + suffix] = poolOp(rank, PoolKind::Max);
-    table["MaxPool" + suffix + "WithIndices"] =
-        poolOp(rank, PoolKind::Max, /*withIndices=*/true);
-  }
+  Handlers table{
+      {"Attention", attentionOp},   {"BatchNorm", batchNorm},
+      {"CtcLoss", ctcLoss},         {"Embedding", embedding},
+      {"Interpolate", interpolate}, {"LayerNorm", layerNormOp},
+      {"Linear", linear},
+  };
+  table.merge(convHandlers());
+  table.merge(poolHandlers());
+  table.merge(fourierHandlers());
   return table;
 }
 

@@ -13,10 +13,6 @@ namespace {
 using enum Function;
 using enum ReduceKind;
 
-auto unary(Function function) {
-  return [=](Operation &op) { return apply(function, op["input"]); };
-}
-
 Value fold(Value x, ReduceKind kind, const Ints &axes, bool ofMagnitudes) {
   return cast(reduce(widen(ofMagnitudes ? abs(x) : x), kind, axes), x.dtype());
 }
@@ -32,6 +28,11 @@ auto overAll(ReduceKind kind, bool ofMagnitudes = false) {
   return [=](Operation &op) {
     return fold(mergeFrom(op["input"], 0), kind, {0}, ofMagnitudes);
   };
+}
+
+Value sumDims(Operation &op) {
+  Ints axes = Operation::countsIn(op.payload["axes"]);
+  return fold(op["input"], Sum, axes, /*ofMagnitudes=*/false);
 }
 
 auto running(ReduceKind kind) {
@@ -53,9 +54,8 @@ auto withIndices(ReduceKind kind) {
   return [=](Operation &op) {
     Value x = op["tensor"];
     int64_t axis = op.axis("dim", x);
-    return Results{reduce(x, kind, {axis}),
-                   cast(findExtreme(op, x, kind, axis, /*last=*/false),
-                        op.payload["out_indices"]["dtype"].dtype())};
+    Value found = findExtreme(op, x, kind, axis, /*last=*/false);
+    return Results{reduce(x, kind, {axis}), op.asOutIndices(found)};
   };
 }
 
@@ -67,6 +67,40 @@ auto topK(bool asIndices) {
                        op.count("accumulator_len"));
     return asIndices ? cast(best, op.outType().dtype) : gather(x, axis, best);
   };
+}
+
+Results topKWithIndices(Operation &op) {
+  Value x = op["tensor"];
+  int64_t axis = op.axis("dim", x);
+  Value best =
+      slice(argSort(x, axis, /*descending=*/true), axis, 0, op.count("k"));
+  return {gather(x, axis, best), op.asOutIndices(best)};
+}
+
+enum class Sorted : uint8_t { Elements, Indices, Both };
+
+auto sortOp(Sorted wanted) {
+  return [=](Operation &op) -> Results {
+    Value x = op["input"];
+    int64_t axis = op.axis("dim", x);
+    Value order = argSort(x, axis, op.payload["descending"].boolean());
+    if (wanted == Sorted::Indices)
+      return cast(order, op.outType().dtype);
+    if (wanted == Sorted::Elements)
+      return gather(x, axis, order);
+    return {gather(x, axis, order), op.asOutIndices(order)};
+  };
+}
+
+Value padOp(Operation &op) {
+  Value x = op["input"];
+  auto [before, after] = paddingIn(op.payload["padding"], x.rank());
+  JsonView json = op.payload["mode"];
+  constexpr std::array modes{PadMode::Constant, PadMode::Reflect,
+                             PadMode::Edge};
+  PadMode mode = modes[choice(json, {"Constant", "Reflect", "Edge"})];
+  return pad(x, before, after, mode,
+             mode == PadMode::Constant ? json["Constant"].scalar() : Scalar(0));
 }
 
 Value clampOp(Operation &op) {
@@ -94,9 +128,13 @@ Value randomOp(Operation &op) {
     a = parameters.items(2)[0].number();
     b = parameters.items(2)[1].number();
   }
-  Value x = name == "Normal" ? normal(op, drawn, seed) * b + a
-                             : uniform(op, drawn, seed) * (b - a) + a;
-  return cast(isReal ? x : apply(Floor, x), type.dtype);
+  if (name == "Normal")
+    return cast(normal(op, drawn, seed) * b + a, type.dtype);
+  if (isReal)
+    return cast(uniform(op, drawn, seed) * (b - a) + a, type.dtype);
+  // Burn truncates the bounds, and draws evenly from the integers between them.
+  double low = std::trunc(a), count = std::trunc(b) - low;
+  return cast(apply(Floor, uniform(op, drawn, seed) * count) + low, type.dtype);
 }
 
 Value matmulOp(Operation &op) {
@@ -114,6 +152,17 @@ Value arcTan2(Operation &op) {
   Value angle = apply(ArcTan, slope);
   angle = where(hasSign(x), std::numbers::pi - angle, angle);
   return cast(where(hasSign(y), -angle, angle), lhs.dtype());
+}
+
+/// Scaled by the longer side, so that no square overflows.
+Value hypotOp(Operation &op) {
+  auto [lhs, rhs] = operandsOf(op);
+  Value a = abs(widen(lhs)), b = abs(widen(rhs));
+  Value longer = apply(Maximum, a, b);
+  Value ratio = where(equal(longer, 0), 0, apply(Minimum, a, b) / longer);
+  Value isInfinite = apply(Or, apply(IsInf, a), apply(IsInf, b));
+  return cast(where(isInfinite, HUGE_VAL, longer * sqrt(ratio * ratio + 1)),
+              lhs.dtype());
 }
 
 Value cross(Operation &op) {
@@ -146,8 +195,11 @@ Handlers numericHandlers() {
       {"Abs", unary(Abs)},
       {"ArgMax", argExtreme(Max)},
       {"ArgMin", argExtreme(Min)},
+      {"ArgSort", sortOp(Sorted::Indices)},
       {"ArgTopK", topK(/*asIndices=*/true)},
       {"Clamp", clampOp},
+      {"ClampMax", withScalar(Minimum)},
+      {"ClampMin", withScalar(Maximum)},
       {"CumMax", running(Max)},
       {"CumMin", running(Min)},
       {"CumProd", running(Prod)},
@@ -164,11 +216,18 @@ Handlers numericHandlers() {
       {"Min", overAll(Min)},
       {"MinDim", overAxis(Min)},
       {"MinDimWithIndices", withIndices(Min)},
+      {"Neg", unary(Neg)},
+      {"Pad", padOp},
       {"Prod", overAll(Prod)},
       {"ProdDim", overAxis(Prod)},
+      {"Sign", unary(Sign)},
+      {"Sort", sortOp(Sorted::Elements)},
+      {"SortWithIndices", sortOp(Sorted::Both)},
       {"Sum", overAll(Sum)},
       {"SumDim", overAxis(Sum)},
+      {"SumDims", sumDims},
       {"TopK", topK(/*asIndices=*/false)},
+      {"TopKWithIndices", topKWithIndices},
   };
   table = withBinaries(table, "Scalar",
                        {{"Add", Add},
@@ -185,9 +244,11 @@ Handlers numericHandlers() {
 }
 
 Handlers floatHandlers() {
-  Handlers table{{"ArcTan2", arcTan2},           {"Cross", cross},
-                 {"GridSample2d", gridSampleOp}, {"IntoInt", castOp},
-                 {"Matmul", matmulOp},           {"Random", randomOp}};
+  Handlers table{
+      {"ArcTan2", arcTan2}, {"Cross", cross},    {"GridSample2d", gridSampleOp},
+      {"Hypot", hypotOp},   {"IntoInt", castOp}, {"Matmul", matmulOp},
+      {"Random", randomOp},
+  };
   for (const auto &[name, function] :
        Named{{"ArcCos", ArcCos},   {"ArcCosh", ArcCosh}, {"ArcSin", ArcSin},
              {"ArcSinh", ArcSinh}, {"ArcTan", ArcTan},   {"ArcTanh", ArcTanh},
@@ -213,11 +274,8 @@ Handlers intHandlers() {
 }
 
 Handlers boolHandlers() {
-  return {{"And", binary(And)},
-          {"IntoFloat", castOp},
-          {"IntoInt", castOp},
-          {"Not", unary(Not)},
-          {"Or", binary(Or)}};
+  return {{"And", binary(And)}, {"IntoFloat", castOp}, {"IntoInt", castOp},
+          {"Not", unary(Not)},  {"Or", binary(Or)},    {"Xor", binary(Xor)}};
 }
 
 } // namespace rlx::importer::burn

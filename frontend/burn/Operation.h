@@ -37,6 +37,10 @@ public:
   /// The type and the id that the file gives the result.
   TensorType outType() const;
   uint64_t outId() const;
+  /// Casts to the element type that the file gives "out_indices".
+  Value asOutIndices(Value indices) const {
+    return cast(indices, payload["out_indices"]["dtype"].dtype());
+  }
 
   static int64_t countIn(const JsonView &number);
   /// A list of counts; a bare one stands for a list of one.
@@ -51,7 +55,11 @@ private:
 /// The position among `names` of the variant that `json` is.
 size_t choice(const JsonView &json, std::initializer_list<const char *> names);
 
-/// A handler gives the values of "out" and, if there is one, "out_indices".
+/// What goes before and after each axis. An entry is a pair, or one number for
+/// both ends.
+std::pair<Shape, Shape> paddingIn(const JsonView &json, int64_t rank);
+
+/// A handler gives the values of its payload's results, in their order there.
 using Handlers = std::map<std::string, std::function<Results(Operation &)>>;
 
 // One table for each enum of operations, by the names of its variants.
@@ -61,6 +69,7 @@ Handlers floatHandlers();
 Handlers intHandlers();
 Handlers boolHandlers();
 Handlers moduleHandlers();
+Handlers activationHandlers();
 
 // What several tables use.
 
@@ -69,6 +78,10 @@ Value gridSampleOp(Operation &op);
 
 /// The operands "lhs" and "rhs", which must be of one rank.
 std::pair<Value, Value> operandsOf(Operation &op);
+
+inline auto unary(Function function) {
+  return [=](Operation &op) { return apply(function, op["input"]); };
+}
 
 inline auto binary(Function function) {
   return [=](Operation &op) {

@@ -40,11 +40,12 @@ class Stream:
         self.operations.append({"Init": {"out": out}})
         return out
 
-    def op(self, name, out, **fields):
+    def op(self, name, out=None, **fields):
         """`name` is FAMILY.VARIANT, and `out` a tensor or the shape of an f32 one."""
         family, variant = name.split(".")
-        out = out if isinstance(out, Tensor) else self.tensor(out)
-        content = {variant: {**fields, "out": out}}
+        if out is not None:
+            fields["out"] = out = out if isinstance(out, Tensor) else self.tensor(out)
+        content = {variant: fields}
         paired = {"NumericFloat": "F32", "NumericInt": "I64", "Float": "F32"}
         self.operations.append({family: [paired[family], content] if family in paired else content})
         return out

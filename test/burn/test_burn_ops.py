@@ -3,34 +3,13 @@
 import math
 from functools import partial
 
+import burn_layer_cases  # noqa: F401
 import numpy as np
-import onnxruntime
 import pytest
+from burn_cases import CASES, RNG, SMALL, SPECIAL, UNIT, K, P, Q, X, Y, as_list, case, stream_of
 from numpy.lib.stride_tricks import sliding_window_view
-from small_models import assert_same, floats, ints, model
+from small_models import assert_same, floats, ints
 from streams import Stream
-
-RNG = np.random.default_rng(5)
-CASES = []
-
-
-def normal(*shape):
-    return floats(RNG.normal(size=shape))
-
-
-def case(name, expected, **fields):
-    CASES.append(pytest.param(name, expected, fields, id=name))
-
-
-def twin(node, outputs="y", **arrays):
-    source = model("", f"{outputs.replace(' ', ',')} = {node}", outputs, opset=20, **arrays)
-    return onnxruntime.InferenceSession(source.SerializeToString()).run(None, {})
-
-
-X, Y, UNIT = normal(2, 3, 4), normal(2, 1, 4), floats(RNG.uniform(0.1, 0.9, (2, 3)))
-K, SMALL = ints(RNG.integers(-99, 99, (2, 3))), ints([[1, 2, 3]])
-P, Q = X > 0, Y > 0
-SPECIAL = floats([0, -0.0, 1, -2, np.inf, -np.inf, np.nan])
 
 CIRCULAR = ["Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh", "ArcCos", "ArcSin", "ArcSinh", "ArcTan"]
 for name in ["Exp", "Log", "Log1p", "Sqrt", *CIRCULAR]:
@@ -46,6 +25,8 @@ case("Float.PowfScalar", UNIT**1.5, lhs=UNIT, rhs={"Float": 1.5})
 case(
     "Float.ArcTan2", np.arctan2(SPECIAL[:, None], SPECIAL), lhs=SPECIAL[:, None], rhs=SPECIAL[None]
 )
+SIDES = np.append(SPECIAL, floats([3e30, 4e30]))
+case("Float.Hypot", np.hypot(SIDES[:, None], SIDES), lhs=SIDES[:, None], rhs=SIDES[None])
 case("Float.IntoInt", ints(X * 5), input=X * 5)
 case("Float.Matmul", X @ Y.mT, lhs=X, rhs=Y.mT)
 case("Float.Cross", np.cross(X, X**2, axis=1), lhs=X, rhs=X**2, dim=1)
@@ -76,6 +57,25 @@ case("NumericFloat.TopK", -np.sort(-X)[..., :2], input=X, axis=2, accumulator_le
 case("NumericFloat.ArgTopK", np.argsort(-X)[..., :2], input=X, axis=2, accumulator_len=2)
 for name, fold in {"Sum": np.add, "Prod": np.multiply, "Min": np.fmin, "Max": np.fmax}.items():
     case(f"NumericFloat.Cum{name}", fold.accumulate(X, 1), input=X, axis=1)
+for family, x in {"NumericFloat": X, "NumericInt": K}.items():
+    case(f"{family}.Neg", -x, input=x)
+    case(f"{family}.Sign", np.sign(x), input=x)
+    case(f"{family}.ClampMin", x.clip(1), lhs=x, rhs={"Int": 1})
+    case(f"{family}.ClampMax", x.clip(None, 1), lhs=x, rhs={"Int": 1})
+case("NumericFloat.SumDims", X.sum((0, 2), keepdims=True), input=X, axes=[2, 0])
+for descending in (False, True):
+    order = np.argsort(-X if descending else X, 1)
+    y, fields = np.take_along_axis(X, order, 1), {"input": X, "dim": 1, "descending": descending}
+    case("NumericFloat.Sort", y, **fields)
+    case("NumericFloat.ArgSort", order.astype("i4"), **fields)
+    case("NumericFloat.SortWithIndices", [y, order], **fields)
+BEST = [-np.sort(-X)[..., :2], np.argsort(-X)[..., :2].astype("i4")]
+case("NumericFloat.TopKWithIndices", BEST, tensor=X, dim=2, k=2)
+ENDS = [[0, 0], [2, 1], [0, 3]]
+for mode in ("Reflect", "Edge"):
+    case("NumericFloat.Pad", np.pad(X, ENDS, mode.lower()), input=X, padding=ENDS, mode=mode)
+SEVENS = {"padding": ENDS[1:], "mode": {"Constant": {"Float": 7.0}}}
+case("NumericInt.Pad", np.pad(K, ENDS[1:], constant_values=7), input=K, **SEVENS)
 
 BITS = {"And": np.bitwise_and, "Or": np.bitwise_or, "Xor": np.bitwise_xor}
 for name, function in (BITS | {"LeftShift": np.left_shift, "RightShift": np.right_shift}).items():
@@ -89,6 +89,7 @@ case("Bool.IntoInt", ints(P), input=P)
 case("Bool.Not", ~P, input=P)
 case("Bool.And", P & Q, lhs=P, rhs=Q)
 case("Bool.Or", P | Q, lhs=P, rhs=Q)
+case("Bool.Xor", P ^ Q, lhs=P, rhs=Q)
 
 case("BaseFloat.Reshape", X.reshape(6, 4), input=X)
 case("BaseFloat.Expand", np.broadcast_to(Y, (5, 2, 3, 4)), input=Y)
@@ -100,6 +101,14 @@ case("BaseFloat.MaskWhere", np.where(P, Y, X), tensor=X, mask=P, value=Y)
 case("BaseFloat.MaskFill", np.where(Q, 9, X), tensor=X, mask=Q, value={"Float": 9})
 case("BaseBool.Equal", P == Q, lhs=P, rhs=Q)
 case("BaseInt.EqualElem", SMALL == 2, lhs=SMALL, rhs={"Int": 2})
+case("BaseFloat.NotEqual", SPECIAL[:, None] != SPECIAL, lhs=SPECIAL[:, None], rhs=SPECIAL[None])
+case("BaseInt.NotEqualElem", SMALL != 2, lhs=SMALL, rhs={"Int": 2})
+SPARSE = floats([[0, 0], [0, 0.5], [-256, 0.25]])
+for name, fold in {"All": np.all, "Any": np.any}.items():
+    for x in (SPARSE[:1], SPARSE, SPARSE[2:]):
+        case(f"BaseFloat.{name}", fold(x).reshape(1), input=x)
+    for family, x in {"BaseFloat": SPARSE, "BaseBool": SPARSE != 0}.items():
+        case(f"{family}.{name}Dim", fold(x, 1, keepdims=True), input=x, axis=1, accumulator_len=1)
 case("BaseFloat.RepeatDim", np.tile(X, (1, 2, 1)), tensor=X, dim=1, times=2)
 case("BaseFloat.Cat", np.concat([X, Y], 1), tensors=[X, Y], dim=1)
 case("BaseFloat.Cast", X.astype("f2"), input=X)
@@ -133,96 +142,6 @@ for name, function in UPDATES.items():
     by_tuples = updated(tuple(TUPLES.T), Y[:, 0], function)
     case("BaseFloat.ScatterNd", by_tuples, data=X, indices=TUPLES, values=Y[:, 0], reduction=name)
 
-case("Module.Embedding", X[0][PICKS[0]], weights=X[0], indices=PICKS[0])
-case("Module.Linear", X @ X[0].T + UNIT[0], x=X, weight=X[0].T, bias=UNIT[0])
-case("Module.Linear", X @ X[0].T, x=X, weight=X[0].T, bias=None)
-for rank in (1, 2, 3):
-    x, w, b = normal(2, 4, *[7, 6, 8][:rank]), normal(4, 2, *[3] * rank), normal(4)
-    options = {"stride": [2] * rank, "padding": [1] * rank, "dilation": [2, 1, 1][:rank]}
-    slides = f"strides = {options['stride']}, pads = {options['padding'] * 2}"
-    dilated = f"{slides}, dilations = {options['dilation']}"
-    y = twin(f"Conv<{dilated}, group = 2>(x, w, b)", x=x, w=w, b=b)
-    case(f"Module.Conv{rank}d", y, x=x, weight=w, bias=b, options=options | {"groups": 2})
-    node = f"ConvTranspose<{dilated}, group = 2, output_padding = {[1] * rank}>(x, w, b)"
-    y, extra = twin(node, x=x, w=w, b=b), {"groups": 2, "padding_out": [1] * rank}
-    case(f"Module.ConvTranspose{rank}d", y, x=x, weight=w, bias=b, options=options | extra)
-    if rank == 3:
-        break
-    pool = {k: v[0] if rank == 1 else v for k, v in (options | {"kernel_size": [3] * rank}).items()}
-    pool |= {"x": x, "ceil_mode": True}
-    kernel = f"kernel_shape = {[3] * rank}, ceil_mode = 1"
-    y, at = twin(f"MaxPool<{dilated}, {kernel}>(x)", "y at", x=x)
-    case(f"Module.MaxPool{rank}d", y, **pool)
-    case(f"Module.MaxPool{rank}dWithIndices", [y, at % x[0, 0].size], **pool)
-    del pool["dilation"]
-    y = twin(f"AveragePool<{slides}, {kernel}>(x)", x=x)
-    case(f"Module.AvgPool{rank}d", y, count_include_pad=False, **pool)
-
-
-def adaptive(x, *sizes):
-    for axis, n in enumerate(sizes, 2):
-        ends = [(i * x.shape[axis] // n, -(-(i + 1) * x.shape[axis] // n)) for i in range(n)]
-        x = np.stack([x.take(range(*end), axis).mean(axis) for end in ends], axis)
-    return x
-
-
-IMAGE, GRID = normal(1, 2, 6, 8), normal(1, 3, 5, 2)
-case("Module.AdaptiveAvgPool1d", adaptive(X, 3), x=X, output_size=3)
-for sizes in ([1, 1], [3, 2], [4, 11]):
-    case("Module.AdaptiveAvgPool2d", adaptive(IMAGE, *sizes), x=IMAGE, output_size=sizes)
-
-
-def lanczos(size, to, aligned):
-    centers = np.linspace(0, size - 1, to) if aligned else (np.arange(to) + 0.5) * size / to - 0.5
-    distance = centers[:, None] - np.arange(size)
-    weights = np.sinc(distance) * np.sinc(distance / 3) * (abs(distance) < 3)
-    return floats(weights / weights.sum(1, keepdims=True))
-
-
-for aligned in (False, True):
-    resized = {"Lanczos3": lanczos(6, 9, aligned) @ IMAGE @ lanczos(8, 5, aligned).T}
-    for mode, word in {"Nearest": "nearest", "Bilinear": "linear", "Bicubic": "cubic"}.items():
-        way = "asymmetric" if mode == "Nearest" else "align_corners" if aligned else "half_pixel"
-        how = f'mode = "{word}", coordinate_transformation_mode = "{way}", nearest_mode = "floor"'
-        resized[mode] = twin(f"Resize<{how}>(x, , , s)", x=IMAGE, s=ints([1, 2, 9, 5]))
-    for mode, y in resized.items():
-        options = {"mode": mode, "align_corners": aligned}
-        case("Module.Interpolate", y, x=IMAGE, output_size=[9, 5], options=options)
-    for padding in ("Zeros", "Border", "Reflection"):
-        how = f'padding_mode = "{padding.lower()}", align_corners = {int(aligned)}'
-        y = twin(f"GridSample<{how}>(x, g)", x=IMAGE, g=GRID)
-        options = {"mode": "Bilinear", "padding_mode": padding, "align_corners": aligned}
-        case("Float.GridSample2d", y, tensor=IMAGE, grid=GRID, options=options)
-
-HEADS = {"query": normal(1, 2, 3, 8), "key": IMAGE, "value": normal(1, 2, 6, 4)}
-HIDDEN, BIAS = normal(1, 1, 3, 6) > 0.5, normal(1, 2, 3, 6)
-HIDDEN[..., 1, :] = True
-for cap in (None, 2.0):
-    scores = HEADS["query"] @ IMAGE.mT * 0.5
-    scores = np.exp((np.tanh(scores / cap) * cap if cap else scores) + BIAS)
-    scores *= ~HIDDEN & np.tri(3, 6, 3, bool)
-    y = scores / scores.sum(-1, keepdims=True).clip(1e-30) @ HEADS["value"]
-    options = {"scale": {"Float": 0.5}, "softcap": cap and {"Float": cap}, "is_causal": True}
-    case("Module.Attention", y, mask=HIDDEN, attn_bias=BIAS, options=options, **HEADS)
-
-
-def as_list(expected):
-    return expected if isinstance(expected, list) else [expected]
-
-
-def stream_of(name, expected, fields):
-    stream = Stream()
-
-    def place(value):
-        if isinstance(value, list):
-            return [place(item) for item in value]
-        return stream.init(value) if isinstance(value, np.ndarray) else value
-
-    fields = {key: place(value) for key, value in fields.items()}
-    outs = [stream.tensor(y.shape, y.dtype) for y in as_list(expected)]
-    stream.op(name, **fields, **dict(zip(["out", "out_indices"], outs, strict=False)))
-    return stream
-
 
 @pytest.mark.parametrize(("name", "expected", "fields"), CASES)
 def test_operation(name, expected, fields, tmp_path):
@@ -239,6 +158,9 @@ def test_operation(name, expected, fields, tmp_path):
         ("Float.Random", {"Uniform": [-1, 5]}, 2, 3**0.5),
         ("Float.Random", {"Normal": [3, 2]}, 3, 2),
         ("NumericInt.IntRandom", {"Uniform": [-2, 2]}, -0.5, 1.25**0.5),
+        ("NumericInt.IntRandom", {"Uniform": [-2.9, 2.9]}, -0.5, 1.25**0.5),
+        # Truncated, these are -1 and 0 in equal shares.
+        ("NumericInt.IntRandom", {"Normal": [-1, 0.1]}, -0.5, 0.5),
     ],
 )
 def test_random(name, distribution, mean, deviation, tmp_path):

@@ -16,10 +16,10 @@ def weights_of(stream, **shapes):
     return arrays, *(stream.init(array, is_weight=name != "x") for name, array in arrays.items())
 
 
-def assert_twins(stream, folder, body, arrays):
+def assert_twins(stream, folder, body, arrays, **ports):
     x = arrays.pop("x")
     twin = model(f"float{list(x.shape)} x", body, **arrays).SerializeToString()
-    graph = through_all_forms(rlx.Graph.load(stream.save(folder)))
+    graph = through_all_forms(rlx.Graph.load(stream.save(folder, **ports)))
     (actual,) = rlx.InferenceSession(graph).run(None, {"0": x})
     for runtime in (rlx, onnxruntime):
         assert_same(actual, runtime.InferenceSession(twin).run(None, {"x": x})[0])
@@ -40,6 +40,20 @@ def test_cnn(tmp_path):
         p = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(r)
         g = GlobalAveragePool(p) f = Flatten(g) y = Gemm(f, v, c)"""
     assert_twins(s, tmp_path, body, arrays)
+
+
+def test_graph_with_norms_and_activations(tmp_path):
+    s = Stream()
+    arrays, x, w, b, g, c = weights_of(s, x=(2, 5, 8), w=(8, 16), b=16, g=16, c=16)
+    s.operations.clear()
+    y = s.op("Module.Linear", (2, 5, 16), x=x, weight=w, bias=b)
+    y = s.op("Activation.Relu", y.shape, input=y)
+    y = s.op("Module.LayerNorm", y.shape, input=y, gamma=g, beta=c, epsilon={"Float": 1e-5})
+    y = s.op("Activation.Softmax", y.shape, input=y, axis=2)
+    body = """m = MatMul(x, w) a = Add(m, b) r = Relu(a)
+        n = LayerNormalization(r, g, c) y = Softmax(n)"""
+    ports = {"inputs": [{"value": i} for i in range(5)], "outputs": [{"value": y.id}]}
+    assert_twins(s, tmp_path, body, arrays, **ports)
 
 
 def test_attention_block(tmp_path):
@@ -109,6 +123,14 @@ def test_errors(old, new, error, message, tmp_path):
     s.op("NumericInt.MulScalar", s.tensor([2], "i8"), lhs=x, rhs={"Float": 1.5})
     with pytest.raises(error, match=message):
         rlx.Graph.load(s.save(tmp_path).read_text().replace(old, new, 1).encode())
+
+
+def test_fft_length_must_be_a_power_of_two(tmp_path):
+    s = Stream()
+    x = s.init(floats(range(6)))
+    s.op("Module.Rfft", signal=x, dim=0, n=None, out_re=s.tensor([4]), out_im=s.tensor([4]))
+    with pytest.raises(rlx.InvalidError, match="must be a power of two, found 6"):
+        s.run(tmp_path)
 
 
 def test_weights_must_be_keyed_by_id(tmp_path):

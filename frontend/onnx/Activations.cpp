@@ -24,11 +24,12 @@ Value celu(Node &node, Value x) {
   return exponentialUnit(x, x / alpha, alpha);
 }
 
+constexpr double seluAlpha = 1.67326324, seluGamma = 1.05070099;
+
 Value selu(Node &node, Value x) {
   bool isOld = node.opset < 6;
-  return exponentialUnit(x, x,
-                         node.attr("alpha", isOld ? 1.6732 : 1.67326324)) *
-         node.attr("gamma", isOld ? 1.0507 : 1.05070099);
+  return exponentialUnit(x, x, node.attr("alpha", isOld ? 1.6732 : seluAlpha)) *
+         node.attr("gamma", isOld ? 1.0507 : seluGamma);
 }
 
 Value gelu(Node &node, Value x) {
@@ -41,9 +42,9 @@ Value hardSigmoid(Node &node, Value x) {
   return clamp(x * node.attr("alpha", 0.2) + node.attr("beta", 0.5), 0, 1);
 }
 
-Value hardSwish(Node &, Value x) {
-  return x * clamp(x * (1.0 / 6) + 0.5, 0, 1);
-}
+Value hardSwish(Value x) { return x * clamp(x * (1.0 / 6) + 0.5, 0, 1); }
+
+Value hardSwishOp(Node &, Value x) { return hardSwish(x); }
 
 Value softplusOp(Node &, Value x) { return softplus(x); }
 
@@ -74,13 +75,57 @@ Value prelu(Node &node) {
 
 } // namespace
 
+Activation namedActivation(const std::string &spelling, Parameter alpha,
+                           Parameter beta) {
+  std::string name = llvm::StringRef(spelling).lower();
+  if (name == "sigmoid")
+    return sigmoid;
+  if (name == "tanh")
+    return tanh;
+  if (name == "relu")
+    return relu;
+  if (name == "softplus")
+    return softplus;
+  if (name == "hardswish")
+    return hardSwish;
+  if (name == "softsign")
+    return [](Value x) { return x / (abs(x) + 1); };
+  if (name == "affine")
+    return [a = alpha(1), b = beta(0)](Value x) { return x * a + b; };
+  if (name == "scaledtanh")
+    return [a = alpha(1), b = beta(1)](Value x) { return tanh(x * b) * a; };
+  if (name == "parametricsoftplus")
+    return [a = alpha(1), b = beta(1)](Value x) { return softplus(x * b) * a; };
+  if (name == "hardsigmoid")
+    return [a = alpha(0.2), b = beta(0.5)](Value x) {
+      return clamp(x * a + b, 0, 1);
+    };
+  if (name == "clip")
+    return [low = alpha(-HUGE_VAL), high = beta(HUGE_VAL)](Value x) {
+      return clamp(x, low, high);
+    };
+  if (name == "leakyrelu")
+    return [a = alpha(0.01)](Value x) { return where(x < 0, x * a, x); };
+  if (name == "thresholdedrelu")
+    return [a = alpha(1)](Value x) { return where(x > a, x, 0); };
+  if (name == "elu")
+    return [a = alpha(1)](Value x) { return exponentialUnit(x, x, a); };
+  if (name == "celu")
+    return [a = alpha(1)](Value x) { return exponentialUnit(x, x / a, a); };
+  if (name == "selu")
+    return [a = alpha(seluAlpha), gamma = beta(seluGamma)](Value x) {
+      return exponentialUnit(x, x, a) * gamma;
+    };
+  invalid("the activation '{0}' is unknown", spelling);
+}
+
 std::vector<Handler> activationHandlers() {
   return {
       {"Celu", formula(celu)},
       {"Elu", formula(elu)},
       {"Gelu", formula(gelu)},
       {"HardSigmoid", formula(hardSigmoid)},
-      {"HardSwish", formula(hardSwish)},
+      {"HardSwish", formula(hardSwishOp)},
       {"LeakyRelu", formula(leakyRelu)},
       {"Mish", formula(mish)},
       {"PRelu", prelu},

@@ -36,17 +36,16 @@ void Attention::mask(Value allowed, double penalty) {
 }
 
 void Attention::maskFuture(const Dim &past, double penalty) {
-  mask(keyPositions() <= countUp(node, query.dim(2), 1) + node.operand(past),
-       penalty);
+  mask(keyPositions() <= queryPositions() + node.operand(past), penalty);
 }
 
 Value Attention::ungrouped(Value x) const {
   return reshape(x, {x.dim(0), query.dim(1), x.dim(3), x.dim(4)});
 }
 
-Value Attention::fused() const {
+Value Attention::fused(bool zeroNan) const {
   Value y = attention(grouped(query), grouped(key), grouped(value),
-                      bias ? grouped(bias) : bias, scale);
+                      bias ? grouped(bias) : bias, scale, zeroNan);
   return cast(ungrouped(y), dtype);
 }
 
@@ -94,10 +93,17 @@ Results attentionOp(Node &node) {
   Attention attention(node, query, key, value, node.attr("scale", 0.0));
   if (node.has(3))
     applyMask(attention, node.input(3), key.dim(2));
-  if (node.flag("is_causal"))
+  bool isCausal = node.flag("is_causal");
+  if (node.has(6)) {
+    // In a cache of fixed size, the queries are the last of the keys in use.
+    Value end = alignAt(cast(node.input(6), DType::I64), 0, 4);
+    if (isCausal)
+      end = end + attention.queryPositions() - node.operand(query.dim(2) - 1);
+    attention.mask(attention.keyPositions() < end);
+  } else if (isCausal) {
     attention.maskFuture(past);
-  if (node.has(6))
-    attention.mask(attention.keyPositions() < alignAt(node.input(6), 0, 4));
+  }
+  bool mayHideAll = node.has(3) || node.has(6);
 
   auto finish = [&](Value y) { return isPacked ? mergeHeads(y) : y; };
   double cap = node.attr("softcap", 0.0);
@@ -108,7 +114,7 @@ Results attentionOp(Node &node) {
         "expected attribute 'qk_matmul_output_mode' to be 0 to 3, found {0}",
         shown);
   if (cap <= 0 && !wantsF64 && !node.wants(3))
-    return {finish(attention.fused()), key, value};
+    return {finish(attention.fused(mayHideAll)), key, value};
 
   Value scores = attention.scores();
   Value capped = cap > 0 ? tanh(scores / cap) * cap : scores;
@@ -116,6 +122,9 @@ Results attentionOp(Node &node) {
   Value weights =
       cast(softmax(wantsF64 ? cast(biased, DType::F64) : biased, -1),
            scores.dtype());
+  if (mayHideAll)
+    weights = where(equal(reduce(biased, ReduceKind::Max, {-1}), -HUGE_VAL), 0,
+                    weights);
   std::array stages{scores, capped, biased, weights};
   return {finish(attention.weigh(weights)), key, value,
           cast(stages[shown], query.dtype())};
@@ -140,10 +149,15 @@ Value rotaryEmbedding(Node &node) {
         y, join({subShape(y.shape(), 0, 3),
                  interleaved ? Shape{half, members} : Shape{members, half}}));
   };
+  Value positions;
+  if (node.has(3))
+    positions = checkedIndices(
+        node, inputOfRank(node, 3, 2),
+        min(inputOfRank(node, 1, 2).dim(0), inputOfRank(node, 2, 2).dim(0)),
+        /*fromEnd=*/false);
   auto table = [&](size_t index) {
-    Value rows = node.has(3) ? select(inputOfRank(node, index, 2), 0,
-                                      inputOfRank(node, 3, 2))
-                             : inputOfRank(node, index, 3);
+    Value rows = positions ? select(node.input(index), 0, positions)
+                           : inputOfRank(node, index, 3);
     return paired(reshape(widen(rows), {rows.dim(0), 1, rows.dim(1), half}), 1);
   };
   Value pairs = paired(slice(x, 3, 0, rotated), 2);

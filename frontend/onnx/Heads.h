@@ -41,9 +41,12 @@ public:
   void maskFuture(const Dim &past, double penalty = -HUGE_VAL);
   /// The number of each key, along the last axis.
   Value keyPositions() const { return countUp(node, key.dim(2)); }
+  /// The number of each query, along the axis before that.
+  Value queryPositions() const { return countUp(node, query.dim(2), 1); }
 
-  /// The whole, as one op that stores no scores.
-  Value fused() const;
+  /// The whole, as one op that stores no scores. With `zeroNan`, a query whose
+  /// keys are all hidden gives zeros.
+  Value fused(bool zeroNan = false) const;
 
   // Its steps, for a node that changes or returns the scores.
   Value scores() const;

@@ -1,6 +1,7 @@
 // Convolution and matrix products.
 
-#include "frontend/onnx/Handlers.h"
+#include "frontend/onnx/Activations.h"
+#include "frontend/onnx/Sizes.h"
 #include "frontend/onnx/Windows.h"
 
 namespace rlx::importer {
@@ -29,6 +30,40 @@ Value gemm(Node &node) {
 
 Value matMul(Node &node) { return matmul(node.input(0), node.input(1)); }
 
+/// Applies the activation that the node names, if it names one.
+Value activated(Node &node, Value x, Parameter alpha, Parameter beta) {
+  std::string name = node.find<std::string>("activation").value_or("");
+  if (name.empty())
+    return x;
+  return cast(namedActivation(name, alpha, beta)(widen(x)), x.dtype());
+}
+
+Value fusedConv(Node &node) {
+  Value y = convOp(node);
+  if (node.has(3))
+    y = y + stretchFor(node.input(3), y.shape());
+  auto parameters = listedParameters(node, "activation_params");
+  return activated(node, y, parameters, parameters);
+}
+
+Value fusedGemm(Node &node) {
+  std::optional<double> alpha = node.find<double>("activation_alpha"),
+                        beta = node.find<double>("activation_beta"),
+                        gamma = node.find<double>("activation_gamma");
+  auto first = [&](double fallback) { return alpha.value_or(fallback); };
+  auto second = [&](double fallback) {
+    return beta.value_or(gamma.value_or(fallback));
+  };
+  return activated(node, gemm(node), first, second);
+}
+
+/// The weights have their channels last too.
+Value channelsLastConv(Node &node) {
+  Value x = moveAxis(node.input(0), -1, 1);
+  Value weights = moveAxis(node.input(1), -1, 1);
+  return moveAxis(convolve(node, x, weights, node.optionalInput(2)), 1, -1);
+}
+
 } // namespace
 
 Value convolve(Node &node, Value x, Value weights, Value bias) {
@@ -41,6 +76,9 @@ std::vector<Handler> layerHandlers() {
       {"Conv", convOp},
       {"Gemm", gemm},
       {"MatMul", matMul},
+      {"com.microsoft.FusedConv", fusedConv},
+      {"com.microsoft.FusedGemm", fusedGemm},
+      {"com.microsoft.NhwcConv", channelsLastConv},
   };
 }
 

@@ -1,4 +1,4 @@
-// ONNX Runtime's matmul with weights of a few bits, quantized in blocks.
+// ONNX Runtime's matmuls with weights of a few bits, quantized in blocks.
 
 #include "frontend/onnx/Quantization.h"
 #include "frontend/onnx/Sizes.h"
@@ -59,14 +59,43 @@ Value roundToBytes(Value x, int64_t block) {
   return reshape(dequantize(steps, largest / 127, {}), x.shape());
 }
 
-Value matMulNBits(Node &node) {
-  if (node.has(4) || node.flag("weight_prepacked"))
-    unsupported("group indices and prepacked weights are not supported");
-  int64_t depth = countAttr(node, "K"), outputs = countAttr(node, "N");
+int64_t blockSize(Node &node) {
   int64_t block = countAttr(node, "block_size");
   if (block < 16 || !std::has_single_bit(static_cast<uint64_t>(block)))
     invalid("attribute 'block_size' must be a power of two from 16, found {0}",
             block);
+  return block;
+}
+
+/// The first input in f32, with a last axis of `depth`.
+Value leftOperand(Node &node, int64_t depth) {
+  Value x = cast(node.input(0), F32);
+  if (x.dim(-1).isConstant() && x.dim(-1) != depth)
+    invalid("expected a last axis of K = {0} in input 0, found {1}", depth,
+            str(x.shape()));
+  return reshape(x, join({subShape(x.shape(), 0, x.rank() - 1), {depth}}));
+}
+
+/// For each of the weights' columns, the block whose scale and zero point it
+/// takes.
+Value groupIndices(Node &node, int64_t depth, int64_t blocks, int64_t block) {
+  Value groups = mergeFrom(node.input(4), 0);
+  Dim padded = Dim(blocks) * block;
+  if (!isInteger(groups.dtype()) ||
+      (groups.dim(0) != depth && groups.dim(0) != padded))
+    invalid("expected {0} group indices in input 4, found {1}", depth,
+            node.input(4).type().str());
+  groups = checkedIndices(node, slice(groups, 0, 0, depth), blocks,
+                          /*fromEnd=*/false);
+  return reshape(pad(groups, Shape(1, 0), Shape(1, padded - depth)),
+                 {blocks, block});
+}
+
+Value matMulNBits(Node &node) {
+  if (node.flag("weight_prepacked"))
+    unsupported("prepacked weights are not supported");
+  int64_t depth = countAttr(node, "K"), outputs = countAttr(node, "N");
+  int64_t block = blockSize(node);
   int64_t blocks = ceilDiv(depth, block).value();
   int64_t padded = (Dim(blocks) * block).value();
   DType dtype = weightType(node);
@@ -82,21 +111,28 @@ Value matMulNBits(Node &node) {
     zero = reshape(unpack(node, 3, dtype, outputs, blocks), perBlock);
   else
     zero = node.graph.full({F32, {}}, 1 << (bitWidth(dtype) - 1));
-  Value weights = dequantize(steps, inputAs(node, 2, perBlock), zero);
+  Value scale = inputAs(node, 2, perBlock);
+  if (node.has(4)) {
+    Value groups = groupIndices(node, depth, blocks, block);
+    auto perWeight = [&](Value parameter) {
+      return select(reshape(cast(parameter, F32), {outputs, blocks}), 1,
+                    groups);
+    };
+    scale = perWeight(scale);
+    if (node.has(3))
+      zero = perWeight(zero);
+  }
+  Value weights = dequantize(steps, scale, zero);
   weights = permute(reshape(weights, {outputs, padded}), {1, 0});
 
-  Value x = cast(node.input(0), F32);
-  if (x.dim(-1).isConstant() && x.dim(-1) != depth)
-    invalid("expected a last axis of K = {0} in input 0, found {1}", depth,
-            str(x.shape()));
-  x = reshape(x, join({subShape(x.shape(), 0, x.rank() - 1), {depth}}));
+  Value x = leftOperand(node, depth);
   if (padded != depth) {
     Shape after(x.rank(), 0);
     after.back() = padded - depth;
     x = pad(x, Shape(x.rank(), 0), after);
   }
-  // ONNX Runtime has no integer kernel for zero points that are floats.
-  if (node.attr("accuracy_level", 0) == 4 && !hasFloatZeros)
+  // ONNX Runtime has no integer kernel for float zero points or group indices.
+  if (node.attr("accuracy_level", 0) == 4 && !hasFloatZeros && !node.has(4))
     x = roundToBytes(x, block);
   Value y = matmul(x, weights);
   if (node.has(5))
@@ -104,10 +140,55 @@ Value matMulNBits(Node &node) {
   return cast(y, node.input(0).dtype());
 }
 
+/// What the codes of bitsandbytes' two formats stand for. FP4's are a sign and
+/// these twelfths; NF4's are quantiles of a normal distribution.
+constexpr std::array<float, 8> fp4Twelfths{0, 0.0625, 8, 12, 4, 6, 2, 3};
+constexpr std::array<double, 16> nf4Levels{
+    -1.000000000, -0.696192801, -0.525073051, -0.394917488,
+    -0.284441382, -0.184773430, -0.091050036, 0.000000000,
+    0.079580300,  0.160930201,  0.246112302,  0.337915242,
+    0.440709829,  0.562617004,  0.722956836,  1.000000000};
+
+/// The two numbers that each byte stands for, those of its high bits first.
+Tensor levelsOfBytes(bool isNf4) {
+  std::vector<float> levels;
+  for (size_t byte = 0; byte < 256; ++byte)
+    for (size_t code : {byte / 16, byte % 16}) {
+      float fp4 = fp4Twelfths[code % 8] / (code < 8 ? 12.0F : -12.0F);
+      levels.push_back(isNf4 ? static_cast<float>(nf4Levels[code]) : fp4);
+    }
+  return Tensor::from<float>({256, 2}, levels);
+}
+
+/// Blocks run through the whole of the [N, K] weights, across their rows.
+Value matMulBnb4(Node &node) {
+  int64_t depth = countAttr(node, "K"), outputs = countAttr(node, "N");
+  int64_t block = blockSize(node), format = node.attr<int64_t>("quant_type");
+  if (format != 0 && format != 1)
+    invalid("expected attribute 'quant_type' to be 0 or 1, found {0}", format);
+  if (node.input(1).dtype() != U8)
+    invalid("expected bytes as input 1, found {0}", node.input(1).type().str());
+  node.ignore("training_mode");
+  Dim count = Dim(outputs) * depth, blocks = ceilDiv(count, block);
+  Value bytes = inputAs(node, 1, Shape(1, ceilDiv(count, 2)));
+  bytes = pad(cast(bytes, I32), Shape(1, 0),
+              Shape(1, blocks * (block / 2) - bytes.dim(0)));
+  Value levels = select(node.constant(levelsOfBytes(format == 1)), 0, bytes);
+  Value weights = reshape(levels, {blocks, block}) *
+                  cast(inputAs(node, 2, {blocks, 1}), F32);
+  weights =
+      reshape(slice(mergeFrom(weights, 0), 0, 0, count), {outputs, depth});
+  if (node.flag("transB", true))
+    weights = permute(weights, {1, 0});
+  return cast(matmul(leftOperand(node, weights.dim(0).value()), weights),
+              node.input(0).dtype());
+}
+
 } // namespace
 
 std::vector<Handler> matMulNBitsHandlers() {
-  return {{"com.microsoft.MatMulNBits", matMulNBits}};
+  return {{"com.microsoft.MatMulBnb4", matMulBnb4},
+          {"com.microsoft.MatMulNBits", matMulNBits}};
 }
 
 } // namespace rlx::importer

@@ -1,10 +1,9 @@
-// The fused ops that ONNX Runtime's transformer optimizer leaves in encoders.
-// They come apart here, and rlx fuses them in its own way.
+// The fused ops that ONNX Runtime's transformer optimizer writes, other than
+// attention. They come apart here, and rlx fuses them in its own way.
 
 #include "frontend/onnx/Activations.h"
-#include "frontend/onnx/Heads.h"
-
-#include <cfloat>
+#include "frontend/onnx/Quantization.h"
+#include "frontend/onnx/Sizes.h"
 
 namespace rlx::importer {
 namespace {
@@ -42,160 +41,121 @@ Value fusedMatMul(Node &node) {
   return scaled(matmul(a, b), node.attr("alpha", 1.0));
 }
 
-/// A layer norm whose scale is input `first`, and whose bias is the next.
-Value normalize(Node &node, Value x, size_t first) {
-  Value y = layerNorm(x, -1, node.attr("epsilon", 1e-12));
-  y = y * stretchFor(widen(node.input(first)), x.shape());
-  return cast(plusOptional(node, y, first + 1), node.input(first).dtype());
+Value biasSplitGelu(Node &node) {
+  Value x = plusOptional(node, widen(node.input(0)), 1);
+  Dim half = x.dim(-1) / 2;
+  requireEqual(node.graph, x.dim(-1), 2 * half,
+               "the last axis must have an even size");
+  return cast(slice(x, -1, 0, half) * exactGelu(slice(x, -1, half, half)),
+              node.input(0).dtype());
 }
 
-Results skipLayerNorm(Node &node) {
-  if (node.wants(1) || node.wants(2))
-    unsupported("the outputs for training are not supported");
+Value biasAdd(Node &node) {
   Value x = node.input(0);
-  Value sum = plusOptional(node, widen(x), 4);
-  sum = sum + stretchFor(widen(node.input(1)), x.shape());
-  return {normalize(node, sum, 2), {}, {}, cast(sum, x.dtype())};
+  return cast(plusOptional(node, plusOptional(node, widen(x), 1), 2),
+              x.dtype());
 }
 
-Results embedLayerNorm(Node &node) {
+double epsilon(Node &node) { return node.attr("epsilon", 1e-12); }
+
+/// Only the norm that `centers` its input has a bias after the scale.
+Results skipNorm(Node &node, bool centers) {
+  DType dtype = node.input(0).dtype();
+  Value sum = plusOptional(node, widen(node.input(0)), centers ? 4 : 3);
+  sum = sum + stretchFor(widen(node.input(1)), sum.shape());
+  Value y = (centers ? layerNorm : rmsNorm)(sum, -1, epsilon(node));
+  y = y * stretchFor(widen(node.input(2)), y.shape());
+  Results results(4);
+  results[0] = cast(centers ? plusOptional(node, y, 3) : y, dtype);
+  results[3] = cast(sum, dtype);
+  if (node.wants(1) || node.wants(2)) {
+    Value mean = reduce(sum, ReduceKind::Mean, {-1});
+    if (!centers)
+      mean = node.full(mean.type(), 0);
+    Value offset = sum - mean;
+    Value variance = reduce(offset * offset, ReduceKind::Mean, {-1});
+    results[1] = cast(mean, DType::F32);
+    results[2] = cast(1 / sqrt(variance + epsilon(node)), DType::F32);
+  }
+  return results;
+}
+
+Results skipLayerNorm(Node &node) { return skipNorm(node, /*centers=*/true); }
+Results skipRmsNorm(Node &node) { return skipNorm(node, /*centers=*/false); }
+
+/// Turns elements of the input `index` into floats.
+using Decoder = llvm::function_ref<Value(size_t index, Value stored)>;
+
+/// Inputs 2 to 4 are the tables of words, positions and segments, and 5 and 6
+/// are the norm's scale and bias. `positions` may be null.
+Results embed(Node &node, Value positions, DType dtype, Decoder decode) {
   Value ids = inputOfRank(node, 0, 2);
-  auto lookUp = [&](size_t table, Value indices) {
-    return widen(select(inputOfRank(node, table, 2), 0, indices));
+  auto lookUp = [&](size_t index, Value indices) {
+    Value table = inputOfRank(node, index, 2);
+    indices = checkedIndices(node, indices, table.dim(0), /*fromEnd=*/false);
+    return decode(index, select(table, 0, indices));
   };
   Value sum = lookUp(2, ids);
-  sum = sum +
-        lookUp(3, node.has(8) ? node.input(8) : node.graph.arange(ids.dim(1)));
+  if (positions) {
+    sum = sum + lookUp(3, positions);
+  } else {
+    Value table = inputOfRank(node, 3, 2);
+    requireAtLeast(node.graph, table.dim(0), ids.dim(1),
+                   "the text is longer than the table of positions");
+    sum = sum + decode(3, select(table, 0, node.graph.arange(ids.dim(1))));
+  }
   if (node.has(1) || node.has(4))
     sum = sum + lookUp(4, node.input(1));
-  node.ignore("mask_index_type"); // It tells only whether there is a mask.
+  auto parameter = [&](size_t index) {
+    return stretchFor(decode(index, node.input(index)), sum.shape());
+  };
+  Value y = layerNorm(sum, -1, epsilon(node));
+  y = y * parameter(5);
+  if (node.has(6))
+    y = y + parameter(6);
+
   Value lengths = node.graph.full({DType::I32, {ids.dim(0)}}, 0);
   if (node.has(7)) {
     Value isToken = cast(equal(inputOfRank(node, 7, 2), 1), DType::I32);
     lengths = dropAxes(reduce(isToken, ReduceKind::Sum, {1}), {1});
   }
-  return {normalize(node, sum, 5), lengths, cast(sum, node.input(2).dtype())};
+  return {cast(y, dtype), lengths, cast(sum, dtype)};
 }
 
-/// Which keys count. A vector holds where each row's keys end and, if it is
-/// twice as long as the batch, where they start.
-Value allowedKeys(Node &node, Value mask, Value keyPositions,
-                  const Dim &batch) {
-  if (mask.rank() == 2 || mask.rank() == 3)
-    return reshape(
-        mask > 0,
-        {mask.dim(0), 1, mask.rank() == 3 ? mask.dim(1) : 1, mask.dim(-1)});
-  if (mask.rank() != 1)
-    unsupported("a mask of rank {0} is not supported", mask.rank());
-  requireAtLeast(node.graph, 2 * batch, mask.dim(0),
-                 "the mask has more than two entries for each row");
-  // A start that is not there reads as zero.
-  auto bound = [&](const Dim &first) {
-    return select(cast(mask, DType::I64), 0,
-                  countUp(node, batch, 3) + node.operand(first));
-  };
-  return apply(Function::And, keyPositions < bound(0),
-               keyPositions >= bound(batch));
+Results embedLayerNorm(Node &node) {
+  node.ignore("mask_index_type"); // It tells only whether there is a mask.
+  return embed(node, node.optionalInput(8), node.input(2).dtype(),
+               [](size_t, Value stored) { return widen(stored); });
 }
 
-/// What both attention ops do once they have their heads.
-Value attend(Node &node, Value query, Value key, Value value, Value mask,
-             const Dim &past) {
-  Attention attention(node, query, key, value, node.attr("scale", 0.0));
-  double penalty = node.attr("mask_filter_value", -10000.0);
-  if (mask)
-    attention.mask(
-        allowedKeys(node, mask, attention.keyPositions(), query.dim(0)),
-        penalty);
-  if (node.flag("unidirectional") && query.dim(2) != 1)
-    attention.maskFuture(past, -FLT_MAX);
-  if (node.has(5))
-    attention.addBias(node.input(5));
-  return mergeHeads(attention.fused());
-}
-
-Results packedAttention(Node &node) {
-  for (const char *name : {"do_rotary", "past_present_share_buffer"})
-    if (node.flag(name))
-      unsupported("attribute '{0}' is not supported", name);
-  node.ignore("rotary_embedding_dim");
-  Value weights = inputOfRank(node, 1, 2);
-  Shape widths(3, weights.dim(1) / 3);
-  if (std::optional<Ints> given = node.find<Ints>("qkv_hidden_sizes"))
-    widths.assign(given->begin(), given->end());
-  if (widths.size() != 3 || widths[0] + widths[1] + widths[2] != weights.dim(1))
-    invalid("the weights {0} do not split into queries, keys and values of {1}",
-            str(weights.shape()), str(widths));
-  Value all = matmul(inputOfRank(node, 0, 3), weights);
-  if (node.has(2))
-    all = all + stretchFor(node.input(2), all.shape());
-  auto part = [&](const Dim &start, const Dim &width) {
-    return splitHeads(slice(all, 2, start, width),
-                      countAttr(node, "num_heads"));
-  };
-  Value query = part(0, widths[0]), key = part(widths[0], widths[1]),
-        value = part(widths[0] + widths[1], widths[2]);
-  Dim past;
-  if (node.has(4)) {
-    Value cache = inputOfRank(node, 4, 5);
-    key = cat({at(cache, 0, 0), key}, 2);
-    value = cat({at(cache, 0, 1), value}, 2);
-    past = cache.dim(3);
-  }
-  Value y = attend(node, query, key, value, node.optionalInput(3), past);
-  if (!node.wants(1))
-    return y;
-  return {y, cat({alignAt(key, 1, 5), alignAt(value, 1, 5)}, 0)};
-}
-
-Results multiHeadAttention(Node &node) {
-  if (node.has(8) || node.has(9) || node.wants(3))
-    unsupported("a shared cache and the output of scores are not supported");
-  // The keys and values may be packed with an earlier input.
-  auto unpack = [&](size_t index, int64_t part) {
-    return mergeFrom(at(inputOfRank(node, index, 5), 3, part), 2);
-  };
-  std::array<Value, 3> parts;
-  if (!node.has(1))
-    parts = {unpack(0, 0), unpack(0, 1), unpack(0, 2)};
-  else if (!node.has(2))
-    parts = {node.input(0), unpack(1, 0), unpack(1, 1)};
-  else
-    parts = {node.input(0), node.input(1), node.input(2)};
-  Dim start;
-  for (Value &part : parts) {
-    // Keys and values that are already split into heads have their bias too.
-    if (part.rank() == 4)
-      continue;
-    if (node.has(3))
-      part = part + slice(inputOfRank(node, 3, 1), 0, start, part.dim(-1));
-    start = start + part.dim(-1);
-    part = splitHeads(part, countAttr(node, "num_heads"));
-  }
-  auto [query, key, value] = parts;
-  Dim past;
-  if (node.has(6) || node.has(7)) {
-    key = cat({node.input(6), key}, 2);
-    value = cat({node.input(7), value}, 2);
-    past = node.input(6).dim(2);
-  }
-  return {attend(node, query, key, value, node.optionalInput(4), past), key,
-          value};
+/// Inputs 2 to 6 have their scales from input 8 on, and their zero points from
+/// 13 on.
+Results quantizedEmbedLayerNorm(Node &node) {
+  // Those of the segments may be there without their table.
+  node.optionalInput(10);
+  node.optionalInput(15);
+  return embed(node, {}, DType::F32, [&](size_t index, Value stored) {
+    Value scale = spread(node.input(index + 6), stored, -1);
+    Value zero = spread(node.input(index + 11), stored, -1);
+    return dequantize(stored, scale, zero);
+  });
 }
 
 } // namespace
 
 std::vector<Handler> microsoftHandlers() {
   return {
-      {"com.microsoft.Attention", packedAttention},
+      {"com.microsoft.BiasAdd", biasAdd},
       {"com.microsoft.BiasGelu", biased(exactGelu)},
+      {"com.microsoft.BiasSplitGelu", biasSplitGelu},
       {"com.microsoft.EmbedLayerNormalization", embedLayerNorm},
       {"com.microsoft.FastGelu", biased(tanhGelu)},
       {"com.microsoft.FusedMatMul", fusedMatMul},
       {"com.microsoft.Gelu", biased(exactGelu)},
-      {"com.microsoft.MultiHeadAttention", multiHeadAttention},
+      {"com.microsoft.QEmbedLayerNormalization", quantizedEmbedLayerNorm},
       {"com.microsoft.QuickGelu", quickGelu},
       {"com.microsoft.SkipLayerNormalization", skipLayerNorm},
+      {"com.microsoft.SkipSimplifiedLayerNormalization", skipRmsNorm},
   };
 }
 

@@ -101,17 +101,6 @@ Value gemm(Node &node) {
                   node.input(8).dtype());
 }
 
-/// The product of two quantized tensors as floats, plus the optional `bias`.
-Value realProduct(const Quantized &a, const Quantized &b, Value bias) {
-  Value left = centered(a.steps, a.zero, -2);
-  Value sums = matmul(left, centered(b.steps, b.zero, -1));
-  Value factor = spread(widen(a.scale), sums, -1);
-  factor = factor * spread(widen(b.scale), sums, -1);
-  Value y = cast(sums, F32) * factor;
-  return cast(bias ? y + stretchFor(widen(bias), y.shape()) : y,
-              b.scale.dtype());
-}
-
 Value dynamicQuantizeMatMul(Node &node) {
   return realProduct(quantizeDynamically(node.input(0)),
                      {node.input(1), node.input(2), node.optionalInput(3)},

@@ -1,4 +1,5 @@
-#include "frontend/onnx/Handlers.h"
+#include "frontend/onnx/Activations.h"
+#include "frontend/onnx/Sizes.h"
 
 namespace rlx::importer {
 namespace {
@@ -83,6 +84,19 @@ Value rmsNormOp(Node &node) {
   return y * stretchFor(scale, x.shape());
 }
 
+/// ONNX Runtime's name for RMSNormalization, with one more output.
+Results simplifiedLayerNorm(Node &node) {
+  Value x = widen(node.input(0)), scale = node.input(1);
+  int64_t axis = normalizeAxis(node.attr("axis", -1), x.rank());
+  DType stash = node.findType("stash_type").value_or(DType::F32);
+  Value y = normalizeFrom(node, x, axis, rmsNorm);
+  y = cast(y * stretchFor(cast(scale, y.dtype()), x.shape()), scale.dtype());
+  if (!node.wants(1))
+    return y;
+  Value squares = reduce(x * x, Mean, axisRange(axis, x.rank()));
+  return {y, cast(1 / sqrt(squares + node.attr("epsilon", 1e-5)), stash)};
+}
+
 Value scaleChannels(Node &node, Value x) {
   Value y = x * perChannel(node.input(1), x);
   return y + perChannel(node.input(2), x);
@@ -95,18 +109,47 @@ Value instanceNorm(Node &node) {
       normalizeFrom(node, x, x.rank() - std::ssize(spatialAxes(x)), layerNorm));
 }
 
-Value groupNorm(Node &node) {
-  Value x = node.input(0);
-  node.ignore("stash_type"); // Sums are always in f32 or wider.
-  auto groups = node.attr<int64_t>("num_groups");
+/// The result is [N, groups, the rest].
+Value normalizeGroups(Node &node, Value x, int64_t groups) {
   if (groups < 1 || (x.dim(1).isConstant() && x.dim(1) % groups != 0))
     invalid("{0} channels do not make {1} groups", x.dim(1).str(), groups);
   Dim size = x.dim(1) / groups * product(subShape(x.shape(), 2, x.rank()));
-  Value y =
-      normalizeFrom(node, reshape(x, {x.dim(0), groups, size}), 2, layerNorm);
+  return normalizeFrom(node, reshape(x, {x.dim(0), groups, size}), 2,
+                       layerNorm);
+}
+
+Value groupNorm(Node &node) {
+  Value x = node.input(0);
+  node.ignore("stash_type"); // Sums are always in f32 or wider.
+  Value y = normalizeGroups(node, x, node.attr<int64_t>("num_groups"));
   // Until opset 21, scale and bias had one entry for each group.
   return node.opset < 21 ? reshape(scaleChannels(node, y), x.shape())
                          : scaleChannels(node, reshape(y, x.shape()));
+}
+
+/// com.microsoft's GroupNorm and SkipGroupNorm. The second output is the sum
+/// that was normalized.
+Results skipGroupNorm(Node &node) {
+  int64_t channelAxis = node.flag("channels_last", true) ? 3 : 1;
+  auto image = [&](size_t index) {
+    return moveAxis(widen(inputOfRank(node, index, 4)), channelAxis, 1);
+  };
+  Value x = image(0);
+  if (node.has(3)) {
+    Value skip = node.input(3).rank() == 2 ? alignAt(widen(node.input(3)), 0, 4)
+                                           : image(3);
+    x = x + stretchFor(skip, x.shape());
+  }
+  if (node.has(4))
+    x = x + perChannel(node.input(4), x);
+  Value y = normalizeGroups(node, x, node.attr<int64_t>("groups"));
+  y = scaleChannels(node, reshape(y, x.shape()));
+  if (node.flag("activation"))
+    y = y * sigmoid(y);
+  auto asInput = [&](Value result) {
+    return cast(moveAxis(result, 1, channelAxis), node.input(0).dtype());
+  };
+  return {asInput(y), node.wants(1) ? asInput(x) : Value()};
 }
 
 Value lpNorm(Node &node) {
@@ -121,9 +164,16 @@ Value lpNorm(Node &node) {
 
 Value meanVarianceNorm(Node &node) {
   Value x = widen(node.input(0));
-  auto [mean, variance] =
-      moments(x, node.find<Ints>("axes").value_or(Ints{0, 2, 3}));
-  return cast((x - mean) / (sqrt(variance) + 1e-9), node.input(0).dtype());
+  // Until opset 9 the op was experimental, and had flags in place of axes.
+  bool isOld = node.opset < 9;
+  Ints axes = isOld && node.flag("across_channels")
+                  ? axisRange(0, x.rank())
+                  : node.find<Ints>("axes").value_or(Ints{0, 2, 3});
+  auto [mean, variance] = moments(x, axes);
+  Value y = x - mean;
+  if (!isOld || node.flag("normalize_variance", true))
+    y = y / (sqrt(variance) + 1e-9);
+  return cast(y, node.input(0).dtype());
 }
 
 /// The mean of squares over neighbouring channels is a pool along that axis.
@@ -154,6 +204,9 @@ std::vector<Handler> normHandlers() {
       {"LpNormalization", lpNorm},
       {"MeanVarianceNormalization", meanVarianceNorm},
       {"RMSNormalization", rmsNormOp},
+      {"SimplifiedLayerNormalization", simplifiedLayerNorm},
+      {"com.microsoft.GroupNorm", skipGroupNorm},
+      {"com.microsoft.SkipGroupNorm", skipGroupNorm},
   };
 }
 

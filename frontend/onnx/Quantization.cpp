@@ -17,8 +17,8 @@ Value spread(Value parameter, Value x, int64_t axis) {
   return stretchFor(parameter, x.shape());
 }
 
-Value centered(Value x, Value zero, int64_t axis) {
-  return dequantize(x, {}, zero ? spread(zero, x, axis) : zero, I32);
+Value centered(Value x, Value zero, int64_t axis, DType dtype) {
+  return dequantize(x, {}, zero ? spread(zero, x, axis) : zero, dtype);
 }
 
 Quantized quantizeDynamically(Value x) {
@@ -30,6 +30,16 @@ Quantized quantizeDynamically(Value x) {
   Value scale = where(equal(range, 0), 1, range / 255);
   Value zero = quantize(-low, scale, {}, U8);
   return {quantize(x, scale, zero, U8), scale, zero};
+}
+
+Value realProduct(const Quantized &a, const Quantized &b, Value bias) {
+  Value left = centered(a.steps, a.zero, -2);
+  Value sums = matmul(left, centered(b.steps, b.zero, -1));
+  Value factor = spread(widen(a.scale), sums, -1);
+  factor = factor * spread(widen(b.scale), sums, -1);
+  Value y = cast(sums, F32) * factor;
+  return cast(bias ? y + stretchFor(widen(bias), y.shape()) : y,
+              b.scale.dtype());
 }
 
 namespace {
@@ -132,8 +142,10 @@ Value requantize(Node &node, Value sums, int64_t leftAxis, int64_t rightAxis) {
     return spread(node.input(index), sums, axis);
   };
   Value factor = along(1, leftAxis) * along(4, rightAxis) / along(6, leftAxis);
-  return quantize(cast(sums, F32) * widen(factor), {}, along(7, leftAxis),
-                  node.input(7).dtype());
+  Value steps = cast(sums, F32) * widen(factor), zero = along(7, leftAxis);
+  if (isFloat(zero.dtype()))
+    return convert(steps + cast(zero, F32), zero.dtype(), /*saturates=*/true);
+  return quantize(steps, {}, zero, zero.dtype());
 }
 
 Value matMulInteger(Node &node) {
@@ -141,8 +153,14 @@ Value matMulInteger(Node &node) {
 }
 
 Value qLinearMatMul(Node &node) {
-  Value sums = matmul(operand(node, 0, 2, -2), operand(node, 3, 5, -1));
-  return requantize(node, sums, -2, -1);
+  bool hasFloats =
+      isFloat(node.input(0).dtype()) || isFloat(node.input(3).dtype());
+  auto matrix = [&](size_t index, int64_t axis) {
+    return centered(node.input(index), node.optionalInput(index + 2), axis,
+                    hasFloats ? F32 : I32);
+  };
+  Value a = matrix(0, -2), b = matrix(3, -1);
+  return requantize(node, matmul(a, b), -2, -1);
 }
 
 Value convInteger(Node &node) {

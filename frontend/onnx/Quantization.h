@@ -12,8 +12,8 @@ namespace rlx::importer {
 /// position on `axis`.
 Value spread(Value parameter, Value x, int64_t axis);
 
-/// `x` in i32, less its zero point, which may be null or vary along `axis`.
-Value centered(Value x, Value zero, int64_t axis);
+/// `x` less its zero point, which may be null or vary along `axis`.
+Value centered(Value x, Value zero, int64_t axis, DType dtype = DType::I32);
 
 struct Quantized {
   Value steps, scale, zero;
@@ -21,6 +21,10 @@ struct Quantized {
 
 /// As u8, over the range that `x` has in this run.
 Quantized quantizeDynamically(Value x);
+
+/// The product of two quantized tensors as floats, plus the optional `bias`.
+/// The sums are in integers.
+Value realProduct(const Quantized &a, const Quantized &b, Value bias = {});
 
 } // namespace rlx::importer
 

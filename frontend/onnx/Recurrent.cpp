@@ -1,20 +1,16 @@
-// Ops that carry a state along a sequence.
+// The recurrent layers: RNN, GRU and LSTM.
+
+#include "frontend/onnx/Recurrent.h"
 
 #include "frontend/onnx/Activations.h"
-#include "frontend/onnx/Heads.h"
+#include "frontend/onnx/Quantization.h"
+#include "frontend/onnx/Sizes.h"
 
 namespace rlx::importer {
-namespace {
 
 /// Up to this length, a sequence is straight-line code.
 constexpr int64_t maxUnrolledSteps = 4;
 
-/// Picks the current step from a value whose first axis is time.
-using Now = llvm::function_ref<Value(Value)>;
-/// Updates the state, and returns the step's output.
-using Step = llvm::function_ref<Value(Now, Values &state)>;
-
-/// Runs `step` for each time, and returns the outputs in order of time.
 Value recur(Node &node, const Dim &length, bool backward, Values &state,
             Step step) {
   Value outputs;
@@ -39,7 +35,7 @@ Value recur(Node &node, const Dim &length, bool backward, Values &state,
   return backward ? slice(outputs, 0, length - 1, length, -1) : outputs;
 }
 
-using Activation = std::function<Value(Value)>;
+namespace {
 
 /// The activations of all directions. Each takes from the lists of alphas and
 /// betas only what it needs.
@@ -52,47 +48,27 @@ std::vector<Activation> readActivations(Node &node,
   names = node.find<std::vector<std::string>>("activations").value_or(names);
   if (names.size() < count)
     invalid("expected {0} activations, found {1}", count, names.size());
-  auto supply = [&](const char *name) {
-    return [list = node.find<std::vector<float>>(name).value_or(
-                std::vector<float>()),
-            next = size_t{0}](double fallback) mutable -> double {
-      return next < list.size() ? list[next++] : fallback;
-    };
-  };
-  auto alpha = supply("activation_alpha"), beta = supply("activation_beta");
-  auto named = [&](const std::string &spelling) -> Activation {
-    std::string name = llvm::StringRef(spelling).lower();
-    if (name == "sigmoid")
-      return sigmoid;
-    if (name == "tanh")
-      return tanh;
-    if (name == "relu")
-      return relu;
-    if (name == "softplus")
-      return softplus;
-    if (name == "softsign")
-      return [](Value x) { return x / (abs(x) + 1); };
-    if (name == "affine")
-      return [a = alpha(1), b = beta(0)](Value x) { return x * a + b; };
-    if (name == "scaledtanh")
-      return [a = alpha(1), b = beta(1)](Value x) { return tanh(x * b) * a; };
-    if (name == "hardsigmoid")
-      return [a = alpha(0.2), b = beta(0.5)](Value x) {
-        return clamp(x * a + b, 0, 1);
-      };
-    if (name == "leakyrelu")
-      return [a = alpha(0.01)](Value x) { return where(x < 0, x * a, x); };
-    if (name == "thresholdedrelu")
-      return [a = alpha(1)](Value x) { return where(x > a, x, 0); };
-    if (name == "elu")
-      return
-          [a = alpha(1)](Value x) { return where(x < 0, (exp(x) - 1) * a, x); };
-    invalid("the activation '{0}' is unknown", spelling);
-  };
+  auto alpha = listedParameters(node, "activation_alpha");
+  auto beta = listedParameters(node, "activation_beta");
   std::vector<Activation> activations;
-  llvm::transform(names, std::back_inserter(activations), named);
+  activations.reserve(names.size());
+  for (const std::string &name : names)
+    activations.push_back(namedActivation(name, alpha, beta));
   return activations;
 }
+
+/// One direction's matrix, as [inputs, gates * hidden].
+struct Weights {
+  Value matrix;
+  /// Null unless the matrix is quantized.
+  Value scale, zero;
+
+  /// For a quantized matrix, all of `x` is quantized over one range.
+  Value applyTo(Value x) const {
+    return scale ? realProduct(quantizeDynamically(x), {matrix, scale, zero})
+                 : matmul(x, matrix);
+  }
+};
 
 /// One direction of an RNN, GRU or LSTM. Gates lie side by side on the last
 /// axis of its weights and biases.
@@ -101,8 +77,7 @@ struct Direction {
   int64_t number;
   Dim hidden;
   std::span<const Activation> activations;
-  /// Transposed, as [hidden, gates * hidden].
-  Value recurrence;
+  Weights recurrence;
   Value recurrenceBias;
 
   Value gates(Value x, int64_t first, int64_t count = 1) const {
@@ -122,17 +97,17 @@ struct Cell {
   std::vector<std::string> activations;
   /// The next state, from the step's input times its weights, with the biases.
   Values (*advance)(const Direction &, Value input, const Values &state);
+  bool isQuantized = false;
 };
 
 Values rnn(const Direction &d, Value input, const Values &state) {
-  return {d.activate(0, matmul(state[0], d.recurrence) + input)};
+  return {d.activate(0, d.recurrence.applyTo(state[0]) + input)};
 }
 
 Values gru(const Direction &d, Value input, const Values &state) {
-  Value h = state[0];
+  Value h = state[0], weights = d.recurrence.matrix;
   bool resetsLast = d.node.flag("linear_before_reset");
-  Value recurrent =
-      matmul(h, resetsLast ? d.recurrence : d.gates(d.recurrence, 0, 2));
+  Value recurrent = matmul(h, resetsLast ? weights : d.gates(weights, 0, 2));
   auto gate = [&](int64_t i) {
     return d.activate(0, d.gates(recurrent, i) + d.gates(input, i));
   };
@@ -140,13 +115,13 @@ Values gru(const Direction &d, Value input, const Values &state) {
   Value memory =
       resetsLast
           ? reset * (d.gates(recurrent, 2) + d.gates(d.recurrenceBias, 2))
-          : matmul(reset * h, d.gates(d.recurrence, 2));
+          : matmul(reset * h, d.gates(weights, 2));
   return {(1 - update) * d.activate(1, memory + d.gates(input, 2)) +
           update * h};
 }
 
 Values lstm(const Direction &d, Value input, const Values &state) {
-  Value sums = matmul(state[0], d.recurrence) + input;
+  Value sums = d.recurrence.applyTo(state[0]) + input;
   auto gate = [&](int64_t i, Value cell) {
     Value sum = d.gates(sums, i);
     if (d.node.has(7))
@@ -157,6 +132,78 @@ Values lstm(const Direction &d, Value input, const Values &state) {
   Value keep = d.node.flag("input_forget") ? 1 - admit : gate(2, state[1]);
   Value cell = keep * state[1] + admit * d.activate(1, d.gates(sums, 3));
   return {gate(1, cell) * d.activations[2](cell), cell};
+}
+
+/// One direction of input 1 or 2. Quantized weights are stored transposed, and
+/// inputs 8 to 11 are their scales and zero points.
+Weights readWeights(Node &node, const Cell &cell, size_t index, Shape shape,
+                    int64_t direction) {
+  if (!cell.isQuantized) {
+    Value all = widen(inputOfShape(node, index, shape));
+    return {moveAxis(at(all, 0, direction), 0, 1), {}, {}};
+  }
+  auto parameter = [&](size_t which) {
+    Shape wanted = subShape(shape, 0, node.input(which).rank() == 2 ? 2 : 1);
+    return at(inputOfShape(node, which, wanted), 0, direction);
+  };
+  Value scale = parameter(6 + 2 * index), zero = parameter(7 + 2 * index);
+  std::swap(shape[1], shape[2]);
+  return {at(inputOfShape(node, index, shape), 0, direction), scale, zero};
+}
+
+/// Each row's length as [batch, 1], or null if all rows are whole.
+Value readLengths(Node &node, const Dim &length, const Dim &batch) {
+  if (!node.has(4))
+    return {};
+  Value lengths = cast(inputOfShape(node, 4, {batch}), DType::I64);
+  require(isWithin(node, lengths, length + 1),
+          "each of sequence_lens must be from 0 to the sequence's length");
+  return alignAt(lengths, 0, 2);
+}
+
+/// Reverses each row of [time, batch, size] within its length.
+Value reverseRows(Node &node, Value x, Value lengths) {
+  Value time = countUp(node, x.dim(0), 2);
+  Value source = where(time < lengths, lengths - 1 - time, time);
+  return gather(x, 0, expand(source, x.shape()));
+}
+
+/// The outputs of one direction. `state` goes from the first to the last.
+Value runDirection(const Cell &cell, const Direction &d, bool backward,
+                   Value inputs, Value lengths, Values &state) {
+  Dim length = inputs.dim(0);
+  if (!lengths)
+    return recur(d.node, length, backward, state,
+                 [&](Now now, Values &current) {
+                   current = cell.advance(d, now(inputs), current);
+                   return current[0];
+                 });
+  // The rows of a quantized state share a range, so it matters which steps they
+  // take together. In ONNX Runtime all start at once.
+  if (cell.isQuantized && backward) {
+    inputs = reverseRows(d.node, inputs, lengths);
+    Value y = runDirection(cell, d, /*backward=*/false, inputs, lengths, state);
+    return reverseRows(d.node, y, lengths);
+  }
+  // A row's state stands still after its end, and its outputs are zero.
+  Value time = countUp(d.node, length, 2), running = time < lengths;
+  // ONNX Runtime quantizes the previous output, if it stores the outputs.
+  Value counts =
+      cell.isQuantized && d.node.wants(0) ? time <= lengths : Value();
+  Value y =
+      recur(d.node, length, backward, state, [&](Now now, Values &current) {
+        Values next = current;
+        if (counts)
+          next[0] = where(now(counts), next[0], 0);
+        next = cell.advance(d, now(inputs), next);
+        for (auto [value, updated] : llvm::zip(current, next))
+          value = where(now(running), updated, value);
+        return where(now(running), next[0], 0);
+      });
+  // An empty row does not pass its initial state on.
+  for (Value &last : state)
+    last = where(lengths > 0, last, 0);
+  return y;
 }
 
 Results recurrentLayer(Node &node, const Cell &cell) {
@@ -171,42 +218,41 @@ Results recurrentLayer(Node &node, const Cell &cell) {
   int64_t directions = way == "bidirectional" ? 2 : 1;
   Value x = timeFirst(0);
   Dim length = x.dim(0), batch = x.dim(1);
-  Dim hidden = inputOfRank(node, 2, 3).dim(2);
+  Dim hidden = inputOfRank(node, 2, 3).dim(cell.isQuantized ? 1 : 2);
   if (std::optional<int64_t> size = node.find<int64_t>("hidden_size"))
     hidden = *size;
   node.ignore("output_sequence");
   Dim width = hidden * cell.gates;
-  Value weights = inputOfShape(node, 1, {directions, width, x.dim(2)});
-  Value recurrence = inputOfShape(node, 2, {directions, width, hidden});
   Value biases = node.has(3)
                      ? widen(inputOfShape(node, 3, {directions, 2 * width}))
                      : node.graph.full({x.dtype(), {directions, 2 * width}}, 0);
   std::vector<Activation> activations =
       readActivations(node, cell.activations, directions);
-  // A row's state stands still after its end, and its outputs are zero.
-  Value running;
-  if (node.has(4))
-    running = countUp(node, length, 2) <
-              alignAt(cast(inputOfShape(node, 4, {batch}), DType::I64), 0, 2);
+  Value lengths = readLengths(node, length, batch);
+  // Steps that no row takes have no say in the input's range.
+  if (lengths && cell.isQuantized) {
+    Value longest = reduce(lengths, ReduceKind::Max, {0});
+    x = where(countUp(node, length, 2) < longest, x, 0);
+  }
 
   std::vector<Values> results(1 + cell.states);
   for (int64_t number : llvm::seq(directions)) {
-    auto matrix = [&](Value all) {
-      return moveAxis(at(widen(all), 0, number), 0, 1);
+    auto weights = [&](size_t index, const Dim &size) {
+      return readWeights(node, cell, index, {directions, width, size}, number);
     };
     size_t each = cell.activations.size();
     Direction d{node,
                 number,
                 hidden,
                 std::span(activations).subspan(number * each, each),
-                matrix(recurrence),
+                weights(2, hidden),
                 slice(at(biases, 0, number), 0, width, width)};
     Value shared = d.recurrenceBias;
     // The reset gate of such a GRU also scales the last of these biases.
     if (cell.advance == gru && node.flag("linear_before_reset"))
       shared = pad(d.gates(shared, 0, 2), {0}, {hidden});
     Value inputs =
-        matmul(reshape(x, {length * batch, x.dim(2)}), matrix(weights)) +
+        weights(1, x.dim(2)).applyTo(reshape(x, {length * batch, x.dim(2)})) +
         (slice(at(biases, 0, number), 0, 0, width) + shared);
     inputs = reshape(inputs, {length, batch, width});
 
@@ -217,13 +263,7 @@ Results recurrentLayer(Node &node, const Cell &cell) {
               ? reshape(at(timeFirst(index), 0, number), {batch, hidden})
               : node.graph.full({x.dtype(), {batch, hidden}}, 0));
     bool backward = way == "reverse" || number == 1;
-    Value y =
-        recur(node, length, backward, state, [&](Now now, Values &current) {
-          Values next = cell.advance(d, now(inputs), current);
-          for (auto [value, updated] : llvm::zip(current, next))
-            value = running ? where(now(running), updated, value) : updated;
-          return running ? where(now(running), next[0], 0) : next[0];
-        });
+    Value y = runDirection(cell, d, backward, inputs, lengths, state);
     results[0].push_back(reshape(y, {length, 1, batch, hidden}));
     for (auto [list, last] : llvm::zip(llvm::drop_begin(results), state))
       list.push_back(alignAt(last, 1, 3));
@@ -240,70 +280,15 @@ auto layerOf(const Cell &cell) {
   return [=](Node &node) { return recurrentLayer(node, cell); };
 }
 
-Results linearAttention(Node &node) {
-  std::string rule =
-      node.choice("update_rule", {"gated_delta", "linear", "gated", "delta"});
-  node.ignore("chunk_size"); // It does not change the result.
-  int64_t groups = countAttr(node, "kv_num_heads");
-  auto steps = [&](size_t index, const Dim &heads) {
-    return moveAxis(splitHeads(widen(node.input(index)), heads), 2, 0);
-  };
-  // Each step of these is [batch, groups, rows, columns].
-  auto shaped = [&](size_t index, const Dim &heads, bool isColumn) {
-    Value x = alignAt(steps(index, heads), 0, 5);
-    return isColumn ? x : moveAxis(x, 3, 4);
-  };
-  int64_t heads = countAttr(node, "q_num_heads");
-  Value query = steps(0, heads), key = shaped(1, groups, true),
-        value = shaped(2, groups, false);
-  Dim length = query.dim(0), batch = query.dim(1), size = query.dim(3);
-  query = reshape(query, {length, batch, groups, heads / groups, size});
-  Value decay =
-      rule.starts_with("gated") ? exp(shaped(4, groups, true)) : Value();
-  Value rate = rule.ends_with("delta") ? shaped(5, node.input(5).dim(-1), true)
-                                       : Value();
-
-  Shape shape{batch, groups, size, value.dim(4)};
-  Values state{node.has(3) ? cast(inputOfShape(node, 3, shape), query.dtype())
-                           : node.graph.full({query.dtype(), shape}, 0)};
-  Value y = recur(node, length, false, state, [&](Now now, Values &current) {
-    Value memory = decay ? current[0] * now(decay) : current[0],
-          news = now(value);
-    if (rate)
-      news = now(rate) * (news - matmul(moveAxis(now(key), 2, 3), memory));
-    current[0] = memory + now(key) * news;
-    return matmul(now(query), current[0]);
-  });
-  double scale = node.attr("scale", 0.0);
-  y = scale != 0 ? y * scale : y / sqrt(valueOf(node, size, y.dtype()));
-  return {cast(mergeFrom(moveAxis(y, 0, 1), 2), node.input(0).dtype()),
-          cast(state[0], node.input(node.has(3) ? 3 : 0).dtype())};
-}
-
-Results causalConv(Node &node) {
-  Value x = inputOfRank(node, 0, 3), weights = inputOfRank(node, 1, 3);
-  Dim kept = weights.dim(2) - 1;
-  Value all =
-      node.has(3)
-          ? cat({inputOfShape(node, 3, {x.dim(0), x.dim(1), kept}), x}, 2)
-          : pad(x, {0, 0, kept}, {0, 0, 0});
-  Value y = conv(widen(all), widen(weights),
-                 node.has(2) ? widen(node.input(2)) : Value(), {},
-                 weights.dim(0).value());
-  if (node.choice("activation", {"none", "silu", "swish"}) != "none")
-    y = y * sigmoid(y);
-  return {cast(y, x.dtype()), slice(all, 2, x.dim(2), kept)};
-}
-
 } // namespace
 
 std::vector<Handler> recurrentHandlers() {
   return {
-      {"CausalConvWithState", causalConv},
       {"GRU", layerOf({3, 1, {"Sigmoid", "Tanh"}, gru})},
       {"LSTM", layerOf({4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstm})},
-      {"LinearAttention", linearAttention},
       {"RNN", layerOf({1, 1, {"Tanh"}, rnn})},
+      {"com.microsoft.DynamicQuantizeLSTM",
+       layerOf({4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstm, true})},
   };
 }
 

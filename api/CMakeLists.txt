@@ -2,14 +2,17 @@ rlx_library(rlx_api
   SOURCES
     Cache.cpp
     CacheEntry.cpp
+    Cases.cpp
     Engine.cpp
     Evaluate.cpp
     Executable.cpp
     Fallback.cpp
     Files.cpp
     Library.cpp
+    LibraryBets.cpp
     LoadedProgram.cpp
     ModelFile.cpp
+    NoFork.cpp
     Npy.cpp
     Ort.cpp
     Session.cpp
@@ -27,6 +30,6 @@ if(RLX_ORT_INCLUDE_DIR)
   set_source_files_properties(Ort.cpp PROPERTIES COMPILE_DEFINITIONS RLX_HAS_ORT_HEADER
     COMPILE_OPTIONS "-isystem;${RLX_ORT_INCLUDE_DIR}")
 endif()
-set_source_files_properties(Engine.cpp Fallback.cpp Ort.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(Engine.cpp NoFork.cpp Ort.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(Version.cpp PROPERTIES
   COMPILE_DEFINITIONS RLX_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)

@@ -37,8 +37,8 @@ auto members(std::same_as<SymbolSource> auto &symbol) {
 }
 
 auto members(std::same_as<Condition> auto &guard) {
-  auto &[relation, lhs, rhs, subject, lhsShape, rhsShape] = guard;
-  return std::tie(relation, lhs, rhs, subject, lhsShape, rhsShape);
+  auto &[relation, lhs, rhs, subject, lhsShape, rhsShape, bet] = guard;
+  return std::tie(relation, lhs, rhs, subject, lhsShape, rhsShape, bet);
 }
 
 auto members(std::same_as<KernelSummary> auto &kernel) {
@@ -47,9 +47,10 @@ auto members(std::same_as<KernelSummary> auto &kernel) {
 }
 
 auto members(std::same_as<Program> auto &program) {
-  auto &[objects, weights, symbols, dataSymbols, bufferCount, guards, kernels] =
-      program;
-  return std::tie(objects, symbols, dataSymbols, bufferCount, guards, kernels);
+  auto &[objects, weights, symbols, dataSymbols, bufferCount, guards, betsLate,
+         kernels] = program;
+  return std::tie(objects, symbols, dataSymbols, bufferCount, guards, betsLate,
+                  kernels);
 }
 
 auto members(std::same_as<PipelineOptions> auto &options) {

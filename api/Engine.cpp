@@ -38,17 +38,18 @@ const std::vector<std::string> &Executable::notices() const {
 }
 
 std::vector<Tensor> Executable::run(std::span<const Tensor> inputs) const {
-  return reportingOutOfMemory([&] { return engine->run(inputs); });
+  return reportingOutOfMemory([&] { return engine->run(inputs, nullptr); });
 }
 
 void Executable::run(std::span<const Tensor> inputs,
                      std::span<const Tensor> outputs) const {
-  reportingOutOfMemory([&] { engine->run(inputs, outputs); });
+  reportingOutOfMemory([&] { engine->run(inputs, outputs, nullptr); });
 }
 
 std::vector<std::vector<int64_t>>
 Executable::outputShapes(std::span<const Tensor> inputs) const {
-  return reportingOutOfMemory([&] { return engine->outputShapes(inputs); });
+  return reportingOutOfMemory(
+      [&] { return engine->outputShapes(inputs, nullptr); });
 }
 
 std::vector<KernelProfile> profile(const Executable &executable,

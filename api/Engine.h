@@ -3,6 +3,8 @@
 
 #include "rlx/Executable.h"
 
+#include "llvm/ADT/STLFunctionalExtras.h"
+
 namespace rlx {
 
 /// Where the time of a run goes.
@@ -22,6 +24,10 @@ std::vector<KernelProfile> profile(const Executable &executable,
                                    std::span<const Tensor> inputs,
                                    unsigned runs);
 
+/// Makes the random numbers repeatable of each model that is compiled from now
+/// on.
+void setRandomSeed(uint64_t seed);
+
 } // namespace rlx
 
 namespace rlx::detail {
@@ -38,13 +44,18 @@ public:
   }
   static Engine &of(const Executable &executable) { return *executable.engine; }
 
-  virtual std::vector<Tensor> run(Tensors given) = 0;
-  virtual void run(Tensors given, Tensors results) = 0;
-  virtual std::vector<std::vector<int64_t>> outputShapes(Tensors given) = 0;
+  /// Asked between kernels, if it is given. True ends the run with an error.
+  using Stop = llvm::function_ref<bool()>;
+  virtual std::vector<Tensor> run(Tensors given, Stop stop) = 0;
+  virtual void run(Tensors given, Tensors results, Stop stop) = 0;
+  virtual std::vector<std::vector<int64_t>> outputShapes(Tensors given,
+                                                         Stop stop) = 0;
   virtual std::vector<KernelProfile> profile(Tensors given, unsigned runs) = 0;
 
   std::vector<Port> inputs, outputs;
   std::vector<std::string> notices;
+  /// The paths of the external data's files, by their names in the model.
+  std::map<std::string, std::filesystem::path> dataFiles;
 
   /// The number of threads that the option stands for.
   static unsigned threadCount(unsigned option);

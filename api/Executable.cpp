@@ -1,24 +1,45 @@
 #include "api/Engine.h"
+#include "api/ModelSource.h"
+#include "api/NoFork.h"
 #include "api/Variants.h"
 #include "ir/Limits.h"
+#include "rlx/Transforms.h"
 
 #include <chrono>
 #include <list>
-#include <pthread.h>
+#include <random>
 
 namespace rlx {
 namespace {
 
 using detail::Engine;
 
-/// Differs in a forked child, and costs less than getpid.
-unsigned forkCount() {
-  static unsigned count = [] {
-    pthread_atfork(nullptr, nullptr, [] { ++count; });
-    return 0U;
-  }();
-  return count;
+std::mutex seeding;
+std::optional<uint64_t> chosenSeed;
+
+uint64_t drawEntropy() {
+  std::scoped_lock lock(seeding);
+  if (chosenSeed)
+    return *chosenSeed;
+  std::random_device device;
+  return std::uniform_int_distribution<uint64_t>()(device);
 }
+
+/// Stands in for the pool, and launches nothing more once it is told to stop.
+struct Brake {
+  static void launch(rlx_pool *self, rlx_kernel kernel, void *const *args,
+                     int64_t tasks, int64_t grain) {
+    auto &brake = *reinterpret_cast<Brake *>(self);
+    if (brake.stopped || brake.stop())
+      brake.stopped = 1;
+    else
+      rlx_launch(brake.pool, kernel, args, tasks, grain);
+  }
+
+  Engine::Stop stop;
+  rlx_pool *pool = nullptr;
+  char stopped = 0;
+};
 
 /// Stands in for the pool, and times each launch.
 struct Stopwatch {
@@ -41,56 +62,81 @@ struct Stopwatch {
 
 class Native : public Engine {
 public:
-  Native(const Graph &graph, const CompileOptions &options)
-      : threads(threadCount(options.threads)), variants(graph, options),
+  Native(Cases cases, const CompileOptions &options)
+      : threads(threadCount(options.threads)),
+        variants(std::move(cases), options),
         pool(rlx_pool_create(threads), rlx_pool_destroy) {
     if (!pool)
       unsupported("{0} threads could not be started", threads);
-    inputs = variants.inputs;
-    outputs = variants.outputs;
+    inputs = variants.model().inputs;
+    outputs = variants.model().outputs;
+    dataFiles = variants.model().dataFiles;
     notices = variants.notices;
   }
 
-  std::vector<Tensor> run(Tensors given) override {
-    Call call(*this);
-    return call.plan(given).run({rlx_launch, pool.get()});
+  std::vector<Tensor> run(Tensors given, Stop stop) override {
+    Call call(*this, stop);
+    std::vector<Tensor> results;
+    call.serve(given,
+               [&] { return call.session().run(call.launcher, results); });
+    return results;
   }
-  void run(Tensors given, Tensors results) override {
-    Call call(*this);
-    Session &session = call.plan(given);
-    checkOutputCount(results);
-    session.run({rlx_launch, pool.get()}, results);
+
+  void run(Tensors given, Tensors results, Stop stop) override {
+    Call call(*this, stop);
+    call.serve(given, [&] {
+      checkOutputCount(results);
+      return call.session().runInto(call.launcher, results);
+    });
   }
-  std::vector<std::vector<int64_t>> outputShapes(Tensors given) override;
+
+  std::vector<std::vector<int64_t>> outputShapes(Tensors given,
+                                                 Stop stop) override;
   std::vector<KernelProfile> profile(Tensors given, unsigned runs) override;
 
 private:
   /// Has one session to itself, for as long as it lives.
   class Call {
   public:
-    explicit Call(Native &model) : model(model) {
+    /// A call that only `looks` leaves its random numbers to the next.
+    Call(Native &model, Stop stop, bool looks = false)
+        : model(model), brake{stop} {
+      NoFork locking;
       std::scoped_lock lock(model.mutex);
       // A fork leaves the threads behind. Without new ones, runs are serial.
-      if (std::exchange(model.forks, forkCount()) != forkCount())
+      if (std::exchange(model.forks, NoFork::generation()) !=
+          NoFork::generation()) {
         model.pool.reset(rlx_pool_create(model.threads));
+        model.entropy = drawEntropy();
+      }
       if (model.idle.empty())
         model.idle.emplace_back(model.threads);
       taken.splice(taken.end(), model.idle, model.idle.begin());
+      brake.pool = model.pool.get();
+      launcher = {stop ? Brake::launch : rlx_launch,
+                  stop ? reinterpret_cast<rlx_pool *>(&brake) : brake.pool,
+                  {model.runs, model.entropy},
+                  &brake.stopped};
+      model.runs += !looks;
     }
     Call(const Call &) = delete;
-
     ~Call() {
+      NoFork locking;
       std::scoped_lock lock(model.mutex);
       model.idle.splice(model.idle.begin(), taken);
     }
 
-    Session &plan(Tensors given) {
-      model.variants.plan(taken.front(), given);
-      return taken.front();
+    Session &session() { return taken.front(); }
+    void serve(Tensors given, Variants::Action action) {
+      model.variants.serve(session(), given, action);
     }
+
+    /// Each attempt of one call draws the same random numbers.
+    Session::Launcher launcher{};
 
   private:
     Native &model;
+    Brake brake;
     /// Moving a list's node allocates nothing.
     std::list<Session> taken;
   };
@@ -98,13 +144,22 @@ private:
   unsigned threads;
   Variants variants;
   std::unique_ptr<rlx_pool, void (*)(rlx_pool *)> pool;
-  unsigned forks = forkCount();
+  unsigned forks = NoFork::generation();
+  uint64_t runs = 0, entropy = drawEntropy();
   std::mutex mutex;
   std::list<Session> idle;
 };
 
-std::vector<std::vector<int64_t>> Native::outputShapes(Tensors given) {
-  auto shapes = Call(*this).plan(given).outputShapes();
+std::vector<std::vector<int64_t>> Native::outputShapes(Tensors given,
+                                                       Stop stop) {
+  Call call(*this, stop, /*looks=*/true);
+  call.serve(given, [&] {
+    std::vector<Tensor> unused;
+    return call.session().program()->betsLate
+               ? call.session().run(call.launcher, unused)
+               : nullptr;
+  });
+  auto shapes = call.session().outputShapes();
   for (auto [port, shape] : llvm::zip(outputs, shapes))
     if (llvm::is_contained(shape, -1))
       invalid("the shape of output \"{0}\" depends on data, so only a run can "
@@ -116,15 +171,17 @@ std::vector<std::vector<int64_t>> Native::outputShapes(Tensors given) {
 std::vector<KernelProfile> Native::profile(Tensors given, unsigned runs) {
   if (runs == 0)
     invalid("a profile takes at least one run");
-  Call call(*this);
-  Session &session = call.plan(given);
+  Call call(*this, nullptr);
+  Session &session = call.session();
+  std::vector<Tensor> results;
+  call.serve(given, [&] { return session.run(call.launcher, results); });
   const Program &program = *session.program();
-  std::vector<Tensor> results = session.run({rlx_launch, pool.get()});
   Stopwatch watch{pool.get(),
                   {program.kernels.size(), std::vector<double>(runs)}};
   for (; watch.run < runs; ++watch.run)
-    session.run({Stopwatch::launch, reinterpret_cast<rlx_pool *>(&watch)},
-                results);
+    session.runInto({Stopwatch::launch, reinterpret_cast<rlx_pool *>(&watch),
+                     call.launcher.nonce},
+                    results);
 
   std::map<std::string, Dim> values = session.allSymbols();
   std::vector<KernelProfile> kernels;
@@ -146,9 +203,26 @@ std::vector<KernelProfile> Native::profile(Tensors given, unsigned runs) {
 
 } // namespace
 
+void setRandomSeed(uint64_t seed) {
+  NoFork locking;
+  std::scoped_lock lock(seeding);
+  chosenSeed = seed;
+}
+
+Executable compileCases(Cases cases, const CompileOptions &options) {
+  NoFork locking;
+  return reportingOutOfMemory([&] {
+    return Engine::wrap(std::make_shared<Native>(std::move(cases), options));
+  });
+}
+
 Executable compile(const Graph &graph, const CompileOptions &options) {
-  return reportingOutOfMemory(
-      [&] { return Engine::wrap(std::make_shared<Native>(graph, options)); });
+  NoFork locking;
+  return reportingOutOfMemory([&] {
+    Graph copy = graph.clone();
+    pinDims(copy, options.dims);
+    return compileCases(Cases(std::move(copy)), options);
+  });
 }
 
 } // namespace rlx

@@ -1,5 +1,7 @@
+#include "api/Cases.h"
 #include "api/Files.h"
 #include "api/ModelSource.h"
+#include "api/NoFork.h"
 #include "api/Ort.h"
 #include "ir/Fail.h"
 #include "rlx/Transforms.h"
@@ -8,8 +10,9 @@ namespace rlx {
 
 Executable compilePinned(ModelSource source, Pinner pin,
                          const CompileOptions &options) {
+  NoFork locking;
   if (options.fallback == Fallback::None)
-    return compile(loadPinned(source, pin), options);
+    return compileCases(loadCases(source, pin), options);
 
   // A pipe can be read only once.
   std::unique_ptr<llvm::MemoryBuffer> piped;
@@ -21,7 +24,7 @@ Executable compilePinned(ModelSource source, Pinner pin,
   }
   std::optional<Error> reason;
   try {
-    return compile(loadPinned(source, pin), options);
+    return compileCases(loadCases(source, pin), options);
   } catch (const Error &error) {
     if (error.kind() == Error::Kind::Invalid || !isOnnx(source))
       throw;

@@ -3,8 +3,10 @@
 #include "ir/Fail.h"
 
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Signals.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <csignal>
 #include <list>
 
 namespace fs = std::filesystem;
@@ -26,7 +28,22 @@ std::error_code writeAndClose(int descriptor,
 
 constexpr llvm::StringLiteral stagedPrefix = ".rlx-";
 
+bool isWatchingSignals = false;
+
 } // namespace
+
+void StagedFile::removeOnSignals() {
+  // LLVM installs its handlers with the first file, even for ignored signals.
+  std::vector<int> ignored;
+  for (int number = 1; number < NSIG; ++number)
+    if (struct sigaction old{};
+        sigaction(number, nullptr, &old) == 0 && old.sa_handler == SIG_IGN)
+      ignored.push_back(number);
+  llvm::sys::RemoveFileOnSignal("");
+  for (int number : ignored)
+    std::signal(number, SIG_IGN);
+  isWatchingSignals = true;
+}
 
 StagedFile::~StagedFile() {
   if (std::error_code ignored; !temporary.empty())
@@ -59,6 +76,8 @@ int StagedFile::open() {
   llvm::SmallString<32> name;
   llvm::sys::fs::createUniquePath(stagedPrefix + "%%%%%%%%%%%%", name, false);
   fs::path fresh = target.parent_path() / name.c_str();
+  if (isWatchingSignals)
+    llvm::sys::RemoveFileOnSignal(fresh.string());
   check(llvm::sys::fs::openFileForWrite(fresh.string(), descriptor,
                                         llvm::sys::fs::CD_CreateNew));
   temporary = fresh;
@@ -72,15 +91,6 @@ void StagedFile::check(std::error_code error) const {
 
 bool isStaged(const fs::path &path) {
   return path.filename().string().starts_with(stagedPrefix);
-}
-
-std::unique_ptr<llvm::MemoryBuffer> readFile(const fs::path &path) {
-  auto buffer = llvm::MemoryBuffer::getFile(path.string(), /*IsText=*/false,
-                                            /*RequiresNullTerminator=*/false);
-  if (!buffer)
-    invalid("cannot read '{0}': {1}", path.string(),
-            buffer.getError().message());
-  return std::move(*buffer);
 }
 
 void writeFile(const fs::path &path, llvm::ArrayRef<llvm::StringRef> parts) {

@@ -1,18 +1,16 @@
-// Whole-file reads and writes whose errors name the file.
+// Whole-file writes, and errors that name the file.
 
 #ifndef RLX_API_FILES_H
 #define RLX_API_FILES_H
 
+#include "ir/FileContents.h"
 #include "ir/Limits.h"
 
 #include "llvm/ADT/ArrayRef.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 #include <filesystem>
 
 namespace rlx {
-
-std::unique_ptr<llvm::MemoryBuffer> readFile(const std::filesystem::path &path);
 
 /// New contents, in a temporary file until `commit`. llvm::writeToOutput would
 /// install signal handlers in the caller's process, rename over devices, and
@@ -27,6 +25,10 @@ public:
   /// Where `write` has put the contents.
   std::string location() const { return temporary.empty() ? path : temporary; }
   void commit();
+
+  /// For a program whose signals are rlx's to handle: one that ends it first
+  /// removes the temporary files.
+  static void removeOnSignals();
 
 private:
   int open();

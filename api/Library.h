@@ -32,6 +32,10 @@ std::vector<std::string> compileLibrary(const Graph &graph,
                                         const CompileOptions &options,
                                         const LibraryOptions &library);
 
+/// One line for each assumption that a library of `graph` makes, and that the
+/// JIT would take back where a call breaks it.
+std::vector<std::string> listBets(const Graph &graph);
+
 } // namespace rlx
 
 #endif // RLX_API_LIBRARY_H

@@ -1,6 +1,8 @@
 #include "rlx/ModelFile.h"
 
+#include "api/Cases.h"
 #include "api/Files.h"
+#include "api/Library.h"
 #include "api/ModelSource.h"
 #include "api/Npy.h"
 #include "builder/GraphAccess.h"
@@ -92,16 +94,18 @@ public:
   }
 
   static Source of(const ModelSource &source) {
-    return source.bytes ? Source(*source.bytes, source.name, source.options)
+    Source opened = source.bytes
+                        ? Source(*source.bytes, source.name, source.options)
                         : Source(source.name, source.options);
+    opened.dataFolder = source.dataFolder;
+    return opened;
   }
 
   bool isOnnx() const { return form == Form::Onnx; }
 
   Graph load(Pinner pin = {}, Tapper tap = {}) && {
     if (isOnnx())
-      return isFile ? importOnnxFile(name, pin, tap)
-                    : importOnnx(file->getBuffer(), name, {}, pin, tap);
+      return takeOnnx().import(pin, tap);
     Graph graph =
         form == Form::Text
             ? Graph::parse(namingFile(name, [&] { return text(); }), name)
@@ -115,16 +119,19 @@ public:
     return graph;
   }
 
+  Cases loadCases(Pinner pin, Tapper tap) && {
+    return isOnnx() ? Cases(takeOnnx(), pin, tap)
+                    : Cases(std::move(*this).load(pin, tap));
+  }
+
   ModelSummary summarize() && {
-    if (form == Form::Onnx) {
-      OnnxSummary onnx = isFile ? summarizeOnnxFile(name)
-                                : summarizeOnnx(file->getBuffer(), name);
-      return {onnx.inputs, onnx.outputs, onnx.opCounts, onnx.unsupported};
-    }
+    if (isOnnx())
+      return summarize(takeOnnx());
     Graph graph = std::move(*this).load();
     ModelSummary summary{graph.inputs(), graph.outputs()};
     for (const Op &op : graph.ops())
       ++summary.opCounts[op.name];
+    summary.bets = listBets(graph);
     return summary;
   }
 
@@ -136,6 +143,33 @@ private:
     if (form != Form::Json &&
         (!options.weights.empty() || !options.outputs.empty()))
       invalid("{0}: weights and outputs can be named only for JSON", name);
+  }
+
+  OnnxModel takeOnnx() {
+    if (!isFile)
+      return {std::move(file), name, dataFolder};
+    fs::path path = name;
+    return {std::move(file), name,
+            path.has_parent_path() ? path.parent_path() : ".", path};
+  }
+
+  static ModelSummary summarize(const OnnxModel &model) {
+    OnnxCase usual = model.importUsual();
+    ModelSummary summary{usual.inputs, usual.outputs, model.opCounts(),
+                         usual.unsupported, usual.needs};
+    if (!usual.graph)
+      return summary;
+    try {
+      Graph graph = model.import();
+      summary.bets = listBets(graph);
+      for (const Port &port :
+           llvm::drop_begin(usual.inputs, graph.inputs().size()))
+        summary.bets.push_back("input '" + port.name + "' keeps its default");
+    } catch (const Error &error) {
+      summary.bets = {std::string("no case that was tried is valid: ") +
+                      error.what()};
+    }
+    return summary;
   }
 
   /// Windows PowerShell redirects output to a file as UTF-16.
@@ -194,6 +228,7 @@ private:
   Buffer file;
   std::string name, converted;
   const LoadOptions &options;
+  fs::path dataFolder;
   Form form;
   bool isFile = false;
 };
@@ -228,6 +263,10 @@ bool isOnnx(const ModelSource &source) { return Source::of(source).isOnnx(); }
 
 Graph loadPinned(const ModelSource &source, Pinner pin, Tapper tap) {
   return Source::of(source).load(pin, tap);
+}
+
+Cases loadCases(const ModelSource &source, Pinner pin, Tapper tap) {
+  return Source::of(source).loadCases(pin, tap);
 }
 
 void saveGraph(const Graph &graph, const fs::path &path,

@@ -9,11 +9,15 @@
 
 namespace rlx {
 
+class Cases;
+
 struct ModelSource {
   /// The file's path, or what stands for it if there are `bytes`.
   std::string name;
   std::optional<std::string_view> bytes;
   LoadOptions options;
+  /// Where the external data of `bytes` is, if anywhere.
+  std::filesystem::path dataFolder;
 };
 
 bool isOnnx(const ModelSource &source);
@@ -24,6 +28,8 @@ struct ModelSummary {
   std::map<std::string, int64_t> opCounts;
   /// One line for each reason that the model cannot be loaded.
   std::vector<std::string> unsupported;
+  /// What a library of it would assume, or would need to be pinned.
+  std::vector<std::string> bets;
 };
 
 /// Takes a valid model even if rlx does not support all of it.
@@ -35,6 +41,10 @@ std::string saveGraphToText(const Graph &graph, const SaveOptions &options);
 /// Unlike pinning a loaded graph, this reaches the sizes that ONNX's importer
 /// needs as constants. Only ONNX has named values for `tap`.
 Graph loadPinned(const ModelSource &source, Pinner pin, Tapper tap = {});
+
+/// The same, with the source of the model's other cases.
+Cases loadCases(const ModelSource &source, Pinner pin, Tapper tap = {});
+Executable compileCases(Cases cases, const CompileOptions &options);
 
 /// Falls back if the options allow it. `pin` may be called more than once.
 Executable compilePinned(ModelSource source, Pinner pin,

@@ -1,5 +1,6 @@
 #include "api/Ort.h"
 
+#include "api/NoFork.h"
 #include "ir/Fail.h"
 
 #if RLX_HAS_ORT_HEADER
@@ -10,7 +11,7 @@
 #include <onnxruntime_c_api.h>
 
 #include <dlfcn.h>
-#include <unistd.h>
+#include <mutex>
 
 namespace rlx {
 namespace {
@@ -80,14 +81,28 @@ std::vector<int64_t> sizesOf(const OrtTensorTypeAndShapeInfo *info) {
   return sizes;
 }
 
+/// ONNX Runtime numbers the types from 24 on in an order of its own.
+constexpr int lastSharedNumber = 23, ortF8E8M0 = 26;
+
+std::optional<DType> fromOrt(int number) {
+  if (number == ortF8E8M0)
+    return DType::F8E8M0;
+  return number > lastSharedNumber ? std::nullopt : dtypeFromOnnx(number);
+}
+
+ONNXTensorElementDataType toOrt(DType dtype) {
+  return static_cast<ONNXTensorElementDataType>(
+      dtype == DType::F8E8M0 ? ortF8E8M0 : toOnnx(dtype));
+}
+
 /// A tensor whose rank is not declared gets a scalar's shape.
 TensorType typeOf(const OrtTypeInfo *type, const std::string &port) {
   if (get<ONNXType>(api().GetOnnxTypeFromTypeInfo, type) != ONNX_TYPE_TENSOR)
     unsupported("'{0}' is not a tensor, so rlx cannot pass it on", port);
   const auto *info = get<const OrtTensorTypeAndShapeInfo *>(
       api().CastTypeInfoToTensorInfo, type);
-  std::optional<DType> dtype = dtypeFromOnnx(
-      get<ONNXTensorElementDataType>(api().GetTensorElementType, info));
+  std::optional<DType> dtype =
+      fromOrt(get<ONNXTensorElementDataType>(api().GetTensorElementType, info));
   // ONNX Runtime packs the narrow types, and a Tensor does not.
   if (!dtype || (bitWidth(*dtype) < 8 && dtype != DType::Bool))
     unsupported("rlx cannot pass on the element type of '{0}'", port);
@@ -121,6 +136,10 @@ Owned<OrtSession> openSession(const ModelSource &source, unsigned threads,
   if (level == 0)
     check(
         api().SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
+  if (!source.dataFolder.empty())
+    check(api().AddSessionConfigEntry(
+        options.get(), "session.model_external_initializers_file_folder_path",
+        source.dataFolder.c_str()));
   if (source.bytes)
     return make(api().ReleaseSession, api().CreateSessionFromArray,
                 environment(), source.bytes->data(), source.bytes->size(),
@@ -129,12 +148,64 @@ Owned<OrtSession> openSession(const ModelSource &source, unsigned threads,
               source.name.c_str(), options.get());
 }
 
+/// A session that a forked child opens again. The parent's threads are not in
+/// the child, and may have left the locks of their pool taken: they go on
+/// looking for work after a run has returned.
+class ForkableSession {
+public:
+  ForkableSession(const ModelSource &given, unsigned threads, unsigned level)
+      : source(given), bytes(given.bytes.value_or("")), threads(threads),
+        level(level) {
+    if (given.bytes)
+      source.bytes = bytes;
+    else
+      source.name = std::filesystem::absolute(given.name);
+    written = lastWrite();
+    session = openSession(source, threads, level).release();
+  }
+  ForkableSession(const ForkableSession &) = delete;
+  ~ForkableSession() {
+    // Releasing it waits for its threads.
+    if (NoFork locking; isOwn && generation == NoFork::generation())
+      api().ReleaseSession(session);
+  }
+
+  OrtSession *get() {
+    NoFork locking;
+    std::scoped_lock lock(mutex);
+    if (generation != NoFork::generation()) {
+      generation = NoFork::generation();
+      // Once the file is gone or has changed, only the parent's has the model.
+      isOwn = false;
+      if (lastWrite() == written) {
+        session = openSession(source, threads, level).release();
+        isOwn = true;
+      }
+    }
+    return session;
+  }
+
+private:
+  std::filesystem::file_time_type lastWrite() const {
+    std::error_code ignored;
+    return std::filesystem::last_write_time(source.bytes ? "" : source.name,
+                                            ignored);
+  }
+
+  ModelSource source;
+  std::string bytes;
+  unsigned threads, level, generation = NoFork::generation();
+  std::filesystem::file_time_type written;
+  std::mutex mutex;
+  OrtSession *session = nullptr;
+  bool isOwn = true;
+};
+
 class OrtEngine : public detail::Engine {
 public:
   OrtEngine(const ModelSource &source, Pinner pin,
             const CompileOptions &options)
-      : session(
-            openSession(source, threadCount(options.threads), options.level)) {
+      : session(source, threadCount(options.threads), options.level) {
     inputs = ports(api().SessionGetInputCount, api().SessionGetInputName,
                    api().SessionGetInputTypeInfo);
     for (Port port : ports(api().SessionGetOverridableInitializerCount,
@@ -148,13 +219,7 @@ public:
                     api().SessionGetOutputTypeInfo);
   }
 
-  ~OrtEngine() override {
-    // Releasing it waits for its threads, and a forked child has none of them.
-    if (process != getpid())
-      std::ignore = session.release();
-  }
-
-  std::vector<Tensor> run(Tensors given) override {
+  std::vector<Tensor> run(Tensors given, Stop) override {
     checkInputs(given);
     std::vector<Owned<OrtValue>> owned;
     std::vector<const OrtValue *> values;
@@ -162,11 +227,10 @@ public:
     for (auto [port, tensor] : llvm::zip(inputs, given)) {
       if (!tensor)
         continue;
-      owned.push_back(
-          make(api().ReleaseValue, api().CreateTensorWithDataAsOrtValue,
-               memory.get(), tensor.data(), tensor.byteSize(),
-               tensor.shape().data(), tensor.shape().size(),
-               static_cast<ONNXTensorElementDataType>(toOnnx(tensor.dtype()))));
+      owned.push_back(make(
+          api().ReleaseValue, api().CreateTensorWithDataAsOrtValue,
+          memory.get(), tensor.data(), tensor.byteSize(), tensor.shape().data(),
+          tensor.shape().size(), toOrt(tensor.dtype())));
       values.push_back(owned.back().get());
       names.push_back(port.name.c_str());
     }
@@ -186,9 +250,9 @@ public:
     return results;
   }
 
-  void run(Tensors given, Tensors results) override {
+  void run(Tensors given, Tensors results, Stop stop) override {
     checkOutputCount(results);
-    std::vector<Tensor> made = run(given);
+    std::vector<Tensor> made = run(given, stop);
     for (auto [port, from, to] : llvm::zip(outputs, made, results)) {
       checkOutput(port, to, from.shape());
       std::copy_n(static_cast<char *>(from.data()), from.byteSize(),
@@ -196,9 +260,10 @@ public:
     }
   }
 
-  std::vector<std::vector<int64_t>> outputShapes(Tensors given) override {
+  std::vector<std::vector<int64_t>> outputShapes(Tensors given,
+                                                 Stop stop) override {
     std::vector<std::vector<int64_t>> shapes;
-    for (const Tensor &result : run(given))
+    for (const Tensor &result : run(given, stop))
       shapes.push_back(result.shape());
     return shapes;
   }
@@ -208,7 +273,7 @@ public:
   }
 
 private:
-  std::vector<Port> ports(auto count, auto nameAt, auto typeAt) const {
+  std::vector<Port> ports(auto count, auto nameAt, auto typeAt) {
     auto *allocator = get<OrtAllocator *>(api().GetAllocatorWithDefaultOptions);
     std::vector<Port> found(get<size_t>(count, session.get()));
     for (auto [i, port] : llvm::enumerate(found)) {
@@ -240,11 +305,10 @@ private:
     }
   }
 
-  Owned<OrtSession> session;
+  ForkableSession session;
   Owned<OrtMemoryInfo> memory =
       make(api().ReleaseMemoryInfo, api().CreateCpuMemoryInfo,
            OrtDeviceAllocator, OrtMemTypeDefault);
-  pid_t process = getpid();
 };
 
 } // namespace

@@ -58,7 +58,9 @@ bool Session::take(Tensors given) {
 
 bool Session::resume(Tensors given) {
   return loaded && take(given) &&
-         rlx_session_is_planned(&session, inputViews.data());
+         (rlx_session_is_planned(&session, inputViews.data()) ||
+          (loaded->betsLate &&
+           !rlx_session_plan(&session, inputViews.data()).kind));
 }
 
 const Condition *Session::plan(std::shared_ptr<const LoadedProgram> next,
@@ -71,11 +73,7 @@ const Condition *Session::plan(std::shared_ptr<const LoadedProgram> next,
     loaded = std::move(next);
   }
   take(given);
-  rlx_fault fault = rlx_session_plan(&session, inputViews.data());
-  if (fault.kind == RLX_FAULT_GUARD)
-    return &loaded->guards[fault.index];
-  check(fault);
-  return nullptr;
+  return check(rlx_session_plan(&session, inputViews.data()));
 }
 
 std::vector<std::vector<int64_t>> Session::outputShapes() {
@@ -87,17 +85,24 @@ std::vector<std::vector<int64_t>> Session::outputShapes() {
   return shapes;
 }
 
-std::vector<Tensor> Session::run(Launcher launcher) {
-  std::vector<Tensor> results(outputViews.size());
-  run(launcher, Outputs{loaded->interface.outputs, results, results});
-  return results;
+const Condition *Session::run(Launcher launcher, std::vector<Tensor> &results) {
+  results.resize(outputViews.size());
+  return run(launcher, Outputs{loaded->interface.outputs, results, results});
 }
 
-void Session::run(Launcher launcher, Tensors results) {
-  run(launcher, Outputs{loaded->interface.outputs, results});
+const Condition *Session::runInto(Launcher launcher, Tensors results) {
+  try {
+    return run(launcher, Outputs{loaded->interface.outputs, results});
+  } catch (const Error &) {
+    // The results may have the shapes of another variant's.
+    if (std::vector<Tensor> own; loaded->betsLate)
+      if (const Condition *guard = run(launcher, own))
+        return guard;
+    throw;
+  }
 }
 
-void Session::run(Launcher launcher, Outputs outputs) {
+const Condition *Session::run(Launcher launcher, Outputs outputs) {
   rlx_request request{.inputs = inputViews.data(),
                       .outputs = outputViews.data(),
                       .weights = loaded->weights.data(),
@@ -105,31 +110,30 @@ void Session::run(Launcher launcher, Outputs outputs) {
                       .pool = launcher.pool,
                       .place = Outputs::place,
                       .host = &outputs,
-                      .places_anew = !outputs.made.empty()};
+                      .places_anew = !outputs.made.empty(),
+                      .nonce = {launcher.nonce[0], launcher.nonce[1]},
+                      .stopped = launcher.stopped};
   rlx_fault fault = rlx_session_run(&session, &request);
+  if (launcher.stopped && *launcher.stopped)
+    invalid("the run was stopped");
   if (outputs.failure)
     std::rethrow_exception(outputs.failure);
-  check(fault);
-}
-
-std::map<std::string, Dim> Session::inputSymbols() const {
-  std::map<std::string, Dim> values;
-  for (auto [i, symbol] : llvm::enumerate(loaded->symbols))
-    values.emplace(symbol.name, session.symbols[i]);
-  return values;
+  return check(fault);
 }
 
 std::map<std::string, Dim> Session::allSymbols() const {
-  std::map<std::string, Dim> values = inputSymbols();
+  std::map<std::string, Dim> values;
+  for (auto [i, symbol] : llvm::enumerate(loaded->symbols))
+    values.emplace(symbol.name, session.symbols[i]);
   for (auto [i, name] : llvm::enumerate(loaded->dataSymbols))
     values.emplace(name, session.symbols[loaded->symbols.size() + i]);
   return values;
 }
 
-void Session::check(rlx_fault fault) const {
+const Condition *Session::check(rlx_fault fault) const {
   switch (fault.kind) {
   case RLX_FAULT_NONE:
-    return;
+    break;
   case RLX_FAULT_INPUT_TYPE:
   case RLX_FAULT_INPUT_RANK:
   case RLX_FAULT_INPUT_SIZE:
@@ -138,7 +142,7 @@ void Session::check(rlx_fault fault) const {
     invalid("output \"{0}\" overlaps an input or another output",
             loaded->interface.outputs[fault.index].name);
   case RLX_FAULT_GUARD:
-    refuse(loaded->guards[fault.index], allSymbols());
+    return &loaded->guards[fault.index];
   case RLX_FAULT_INPUT_ELEMENTS:
   case RLX_FAULT_TOO_LARGE:
     exhausted("out of memory: these inputs make a tensor that is too large to "
@@ -155,6 +159,7 @@ void Session::check(rlx_fault fault) const {
   case RLX_FAULT_OUTPUT_ADDRESS:
     internalError("a Tensor's memory does not hold its elements");
   }
+  return nullptr;
 }
 
 void Session::refuseInput(rlx_fault fault) const {

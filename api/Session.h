@@ -17,7 +17,9 @@ public:
   ~Session() { rlx_session_release(&session); }
 
   /// Takes `given` as the inputs of what follows. If it returns false, they
-  /// differ from the last plan's, and need one of their own.
+  /// differ from the last plan's, and need one of their own. A program that
+  /// bets on data is kept for any that it takes, as finding it again takes
+  /// runs.
   bool resume(Tensors given);
 
   /// Takes `given` likewise, and throws unless they fit `next`, which must have
@@ -29,27 +31,30 @@ public:
   /// With -1 for a size that depends on data.
   std::vector<std::vector<int64_t>> outputShapes();
 
-  /// What runs the kernels: rlx_launch and a pool, or stand-ins for them.
+  /// What runs the kernels: rlx_launch and a pool, or stand-ins for them. The
+  /// rest is as in rlx_request.
   struct Launcher {
     decltype(rlx_launch) *launch;
     rlx_pool *pool;
+    std::array<uint64_t, 2> nonce{};
+    const char *stopped = nullptr;
   };
-  std::vector<Tensor> run(Launcher launcher);
+  // These return the guard that fails in the middle of the run, or null.
+  /// Fills `results` with new tensors.
+  const Condition *run(Launcher launcher, std::vector<Tensor> &results);
   /// Writes into `results`, which has a tensor for each output.
-  void run(Launcher launcher, Tensors results);
+  const Condition *runInto(Launcher launcher, Tensors results);
 
   const std::shared_ptr<const LoadedProgram> &program() const { return loaded; }
-  /// The symbols that the inputs' shapes give.
-  std::map<std::string, Dim> inputSymbols() const;
-  /// Those, and the ones that depend on data as the last run left them.
+  /// Those that depend on data are as the last run left them.
   std::map<std::string, Dim> allSymbols() const;
 
 private:
   struct Outputs;
 
   bool take(Tensors given);
-  void run(Launcher launcher, Outputs outputs);
-  void check(rlx_fault fault) const;
+  const Condition *run(Launcher launcher, Outputs outputs);
+  const Condition *check(rlx_fault fault) const;
   [[noreturn]] void refuseInput(rlx_fault fault) const;
 
   rlx_session session{};

@@ -2,6 +2,7 @@
 #define RLX_API_VARIANTS_H
 
 #include "api/Cache.h"
+#include "api/Cases.h"
 #include "api/Session.h"
 #include "rlx/Executable.h"
 
@@ -15,36 +16,37 @@ PipelineOptions pipelineFor(const CompileOptions &options,
                             const TargetName &target,
                             std::vector<std::string> &notices);
 
-/// A model, and the programs that have been compiled from it. The first assumes
-/// the usual case: no default is fed, and no symbol is a 1 that stretches. Each
-/// other case is compiled when a call meets it.
+/// A model, and the programs that have been compiled from it. The first is for
+/// its usual case. Each other case is compiled when a call meets it.
 class Variants {
 public:
-  Variants(const Graph &graph, const CompileOptions &options);
+  Variants(Cases model, const CompileOptions &options);
 
-  /// Plans `session` for `given`, with the variant that they need. Throws if
-  /// they do not fit. It may be called from any thread.
-  void plan(Session &session, std::span<const Tensor> given);
+  /// What to do with a planned session. It returns a guard that failed, if any.
+  using Action = llvm::function_ref<const Condition *()>;
+  /// Plans `session` for `given` with the variant that they need, and does
+  /// `action`: again with another variant, each time that it loses a bet.
+  /// Throws if they do not fit. It may be called from any thread.
+  void serve(Session &session, std::span<const Tensor> given, Action action);
 
-  std::vector<Port> inputs, outputs;
+  const Cases &model() const { return cases; }
   std::vector<std::string> notices;
 
 private:
-  std::shared_ptr<const LoadedProgram>
-  programFor(const Specialization &variant);
-  std::shared_ptr<const LoadedProgram> find(const Specialization &variant);
-  std::shared_ptr<const LoadedProgram> load(const Graph &model,
-                                            const Specialization &variant);
+  using Loaded = std::shared_ptr<const LoadedProgram>;
+  Loaded programFor(Case &wanted, std::span<const Tensor> given);
+  Loaded find(const Case &wanted);
+  Loaded load(const Graph &model, const Specialization &variant);
 
-  /// Dropped, with its weights, if no call can need another variant.
-  std::optional<Graph> source;
+  Cases cases;
   PipelineOptions pipeline;
   std::optional<Cache> cache;
   /// Guards the three above. A call that has its program never waits for it.
   std::mutex compiling;
 
-  std::shared_ptr<const LoadedProgram> usual;
-  using Entry = std::pair<Specialization, std::shared_ptr<const LoadedProgram>>;
+  /// Null for a model that needs a call's shapes.
+  Loaded usual;
+  using Entry = std::pair<Case, Loaded>;
   /// The one that was last planned with comes first.
   std::list<Entry> others;
   std::mutex listing;

@@ -29,6 +29,13 @@ Value Composer::dims(const Shape &sizes) {
       state->builder().makeAs<DimsOp>({DType::I64, {count}}, sizes));
 }
 
+Value Composer::nonce() {
+  mlir::OpBuilder outermost(state->function().front().getTerminator());
+  return state->wrap(NonceOp::create(
+      outermost, state->location,
+      toMlir(outermost.getContext(), TensorType{DType::U64, {2}})));
+}
+
 Operand Composer::operand(const Dim &size, DType dtype) {
   if (size.isConstant())
     return size.value();

@@ -25,6 +25,9 @@ public:
   Value arange(const Dim &size);
   Value dims(const Shape &sizes);
 
+  /// What rlx.nonce gives, for an importer in any body.
+  Value nonce();
+
   /// A size as an operand for values of `dtype`.
   Operand operand(const Dim &size, DType dtype = DType::I64);
   /// The index along `axis` at each position, ready to broadcast against `x`.

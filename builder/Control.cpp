@@ -8,6 +8,7 @@
 #include "dialect/Bodies.h"
 #include "dialect/Model.h"
 #include "dialect/saved/Extent.h"
+#include "ir/DimTerms.h"
 #include "ir/Fail.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -68,9 +69,7 @@ void guard(GraphState &graph, const Condition &condition) {
   conditions.require(condition);
   Builder b = graph.builder();
   for (const Condition &open : conditions.open())
-    GuardOp::create(b.builder, b.location, open.relation,
-                    Shape{open.lhs, open.rhs}, open.subject, open.lhsShape,
-                    open.rhsShape);
+    b.guard(open);
 }
 
 /// Erases `root` with the bodies that it calls.
@@ -125,7 +124,10 @@ public:
 
   Values build(llvm::function_ref<Values()> make) {
     graph.openBodies.push_back(&function.front());
-    llvm::scope_exit leave([this, location = graph.location] {
+    auto mark = graph.folder ? graph.folder->mark() : ShapeFolder::Mark();
+    llvm::scope_exit leave([this, mark, location = graph.location] {
+      if (graph.folder)
+        graph.folder->retract(mark);
       graph.openBodies.pop_back();
       graph.location = location;
     });
@@ -258,6 +260,14 @@ Values buildLoop(Value trips, std::optional<Dim> count, Value condition,
     count = freshSymbol(graph);
   for (Value value : trip.stacked) {
     TensorType type = covering(graph, value.type(), value.type(), firstInner);
+    // With no trip, nothing has checked these.
+    for (Dim &size : type.shape)
+      if (!(graph.folder ? graph.folder->facts().isNonNegative(size)
+                         : size.isNonNegative()) &&
+          llvm::none_of(types, [&](const TensorType &carried) {
+            return llvm::is_contained(carried.shape, size);
+          }))
+        size = freshSymbol(graph);
     type.shape.insert(type.shape.begin(), *count);
     results.push_back(toMlir(graph.context.get(), type));
   }
@@ -277,10 +287,7 @@ Values buildLoop(Value trips, std::optional<Dim> count, Value condition,
 
 } // namespace
 
-Shape bindSizes(Value sizes) {
-  if (std::optional<Shape> known = knownDims(sizes))
-    return *known;
-  sizes = integerList(sizes);
+static Shape bindSymbols(Value sizes) {
   GraphState &graph = GraphAccess::state(sizes);
   Shape symbols(sizes.dim(0).value());
   for (Dim &symbol : symbols)
@@ -288,7 +295,35 @@ Shape bindSizes(Value sizes) {
   Builder b = graph.builder();
   if (!symbols.empty())
     BindSizesOp::create(b.builder, b.location, graph.unwrap(sizes), symbols);
-  return withKnown(symbols, sizes);
+  return symbols;
+}
+
+Shape bindSizes(Value sizes) {
+  if (std::optional<Shape> known = knownDims(sizes))
+    return *known;
+  sizes = integerList(sizes);
+  return withKnown(bindSymbols(sizes), sizes);
+}
+
+Value withShortSizes(Value x) {
+  GraphState &graph = GraphAccess::state(x);
+  DimFacts &facts = graph.folder->facts();
+  Shape shape = x.shape();
+  for (Dim &size : shape) {
+    if (complexity(size) <= ShapeFolder::maxComplexity)
+      continue;
+    if (!facts.nameOf(size))
+      facts.addName(size, bindSymbols(graph.wrap(graph.builder().makeAs<DimsOp>(
+                              {DType::I64, {1}}, Shape{size})))[0]);
+    size = facts.nameOf(size).value_or(size);
+  }
+  return reshape(x, shape);
+}
+
+void addGuard(Graph &graph, const Dim &size, int64_t value,
+              const std::string &message, int64_t bet) {
+  GraphAccess::state(graph).builder().guard(
+      {Relation::Equal, size, value, message, {}, {}, bet});
 }
 
 Shape bindIntegers(Value integers) {
@@ -313,6 +348,10 @@ void require(Value holds, const std::string &message) {
                             1));
   for (const Dim &flag : *flags)
     guard(GraphAccess::state(holds), {Relation::Equal, flag, 1, message});
+}
+
+void require(Graph &graph, const Condition &condition) {
+  guard(GraphAccess::state(graph), condition);
 }
 
 void requireEqual(Graph &graph, const Dim &lhs, const Dim &rhs,
@@ -380,16 +419,18 @@ Value lastingConstant(Graph &graph, const Tensor &tensor) {
 
 Checkpoint::Checkpoint(Graph &graph)
     : graph(&GraphAccess::state(graph)),
-      last(this->graph->block().getTerminator()->getPrevNode()) {}
+      last(this->graph->block().getTerminator()->getPrevNode()),
+      mark(this->graph->folder->mark()) {}
 
 void Checkpoint::restore() const {
+  graph->folder->retract(mark);
   mlir::Operation *op = graph->block().getTerminator()->getPrevNode();
   while (op != last) {
     mlir::Operation *taken = std::exchange(op, op->getPrevNode());
     // It may be a lasting constant.
     if (!mlir::isa<ConstantOp>(taken))
       erase(*graph, taken);
-    else if (graph->folder)
+    else
       graph->folder->discard(graph->wrap(taken->getResult(0)));
   }
 }

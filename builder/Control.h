@@ -4,6 +4,8 @@
 #ifndef RLX_BUILDER_CONTROL_H
 #define RLX_BUILDER_CONTROL_H
 
+#include "builder/ShapeFolder.h"
+#include "dialect/Conditions.h"
 #include "rlx/Graph.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
@@ -18,6 +20,9 @@ Shape bindSizes(Value sizes);
 /// The same for elements that may be negative, at two symbols each.
 Shape bindIntegers(Value integers);
 
+/// `x`, with a symbol for each size whose formula has grown long.
+Value withShortSizes(Value x);
+
 /// Fails the run with `message` unless all of the bools in `holds` are true.
 /// Throws if one is already known to be false.
 void require(Value holds, const std::string &message);
@@ -26,9 +31,15 @@ void requireEqual(Graph &graph, const Dim &lhs, const Dim &rhs,
                   const std::string &message);
 void requireAtLeast(Graph &graph, const Dim &lhs, const Dim &rhs,
                     const std::string &message);
+void require(Graph &graph, const Condition &condition);
 /// The same for each of `sizes` being 1 or its counterpart at the end of
 /// `shape`.
 void requireStretches(Graph &graph, const Shape &sizes, const Shape &shape);
+
+/// A guard on `size == value`, which stands even if that can never hold. `bet`
+/// is its number, or 0.
+void addGuard(Graph &graph, const Dim &size, int64_t value,
+              const std::string &message, int64_t bet = 0);
 
 // A body may read any value from outside. Values and sizes that it makes leave
 // it only as its results.
@@ -60,7 +71,7 @@ Values loop(Graph &graph, const Dim &trips, const Values &initial,
 /// A constant that stays valid when the body that asks for it has ended.
 Value lastingConstant(Graph &graph, const Tensor &tensor);
 
-/// Takes back the ops that were built after it, in the same body.
+/// Takes back the ops and the facts that came after it, in the same body.
 class Checkpoint {
 public:
   explicit Checkpoint(Graph &graph);
@@ -69,6 +80,7 @@ public:
 private:
   detail::GraphState *graph;
   void *last;
+  ShapeFolder::Mark mark;
 };
 
 } // namespace rlx

@@ -1,11 +1,71 @@
 #include "builder/DimFacts.h"
 
+#include "ir/DimTerms.h"
+
+#include "llvm/Support/CheckedArithmetic.h"
+
 #include <algorithm>
+#include <numeric>
 
 using namespace rlx;
 
+/// Moves the constant of max(x, y) + c inside, where it merges with an outer
+/// maximum, and likewise for a minimum.
+static Dim flattened(const Dim &dim, DimAtom::Kind kind) {
+  std::span<const DimTerm> terms = termsOf(dim);
+  if (terms.size() != 1 || terms[0].coefficient != 1 ||
+      terms[0].factors.size() != 1 || terms[0].factors[0]->kind != kind)
+    return dim;
+  Shape members = terms[0].factors[0]->operands;
+  for (Dim &member : members)
+    member = member + constantPart(dim);
+  return std::accumulate(members.begin() + 1, members.end(), members[0],
+                         kind == DimAtom::Max ? rlx::max : rlx::min);
+}
+
+DimFacts::Fact &DimFacts::change(const Dim &dim) {
+  Fact &fact = facts[dim];
+  history.emplace_back(dim, fact);
+  return fact;
+}
+
+void DimFacts::retract(size_t count) {
+  for (; history.size() > count; history.pop_back())
+    facts[history.back().first] = history.back().second;
+}
+
+std::optional<int64_t> DimFacts::leastOf(const Dim &dim) const {
+  if (dim.isConstant())
+    return dim.value();
+  if (constantPart(dim) == INT64_MIN)
+    return std::nullopt;
+  auto found = facts.find(dim - constantPart(dim));
+  if (found == facts.end() || !found->second.least)
+    return std::nullopt;
+  return llvm::checkedAdd(*found->second.least, constantPart(dim));
+}
+
+void DimFacts::addNonNegative(const Dim &dim) {
+  if (!dim.isConstant() && leastOf(dim) < 0)
+    change(dim - constantPart(dim)).least = (-Dim(constantPart(dim))).value();
+}
+
 bool DimFacts::isNonNegative(const Dim &dim) const {
-  return dim.isNonNegative() || (!dim.isConstant() && sizes.contains(dim));
+  return leastOf(dim) >= 0 || dim.isNonNegative();
+}
+
+std::optional<int64_t> DimFacts::valueOf(const Dim &dim) const {
+  std::optional<int64_t> least = leastOf(dim);
+  return least && isNonNegative(*least - dim) ? least : std::nullopt;
+}
+
+void DimFacts::addName(const Dim &formula, const Dim &symbol) {
+  change(formula).name = symbol;
+}
+
+std::optional<Dim> DimFacts::nameOf(const Dim &formula) const {
+  auto found = facts.find(formula);
+  return found == facts.end() ? std::nullopt : found->second.name;
 }
 
 Dim DimFacts::smaller(const Dim &a, const Dim &b) const {
@@ -13,7 +73,9 @@ Dim DimFacts::smaller(const Dim &a, const Dim &b) const {
     return std::min(a.value(), b.value());
   if (isNonNegative(b - a))
     return a;
-  return isNonNegative(a - b) ? b : min(a, b);
+  return isNonNegative(a - b)
+             ? b
+             : min(flattened(a, DimAtom::Min), flattened(b, DimAtom::Min));
 }
 
 Dim DimFacts::larger(const Dim &a, const Dim &b) const {
@@ -21,7 +83,9 @@ Dim DimFacts::larger(const Dim &a, const Dim &b) const {
     return std::max(a.value(), b.value());
   if (isNonNegative(a - b))
     return a;
-  return isNonNegative(b - a) ? b : max(a, b);
+  return isNonNegative(b - a)
+             ? b
+             : max(flattened(a, DimAtom::Max), flattened(b, DimAtom::Max));
 }
 
 Dim DimFacts::isLess(const Dim &a, const Dim &b) const {
@@ -42,7 +106,7 @@ std::optional<Dim> DimFacts::quotient(const Dim &a, const Dim &b) const {
 Dim DimFacts::keepSign(const Dim &result, std::span<const Dim> operands) {
   if (std::ranges::all_of(operands,
                           [&](const Dim &dim) { return isNonNegative(dim); }))
-    addSize(result);
+    addNonNegative(result);
   return result;
 }
 

@@ -57,6 +57,12 @@ mlir::ModuleOp GraphAccess::module(const Graph &graph) {
   return *state(graph).module;
 }
 
+std::unique_lock<std::mutex> GraphAccess::lock(const Graph &graph) {
+  std::unique_lock turn(state(graph).reading);
+  checkWeightsUnchanged(module(graph));
+  return turn;
+}
+
 GraphState &GraphAccess::state(const Graph &graph) {
   if (!graph.state)
     invalid("the graph has been moved from");

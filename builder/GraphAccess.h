@@ -63,9 +63,8 @@ struct GraphAccess {
   static mlir::ModuleOp module(const Graph &graph);
 
   /// Readers of a const graph take turns, as even they add to its context.
-  static std::scoped_lock<std::mutex> lock(const Graph &graph) {
-    return std::scoped_lock(state(graph).reading);
-  }
+  /// Throws if its weights can no longer be read.
+  static std::unique_lock<std::mutex> lock(const Graph &graph);
 
   /// These throw for a graph that was moved from, and for a null value.
   static GraphState &state(const Graph &graph);

@@ -1,5 +1,6 @@
 #include "builder/KnownElements.h"
 
+#include "builder/Constants.h"
 #include "builder/GraphAccess.h"
 #include "builder/ShapeFolder.h"
 #include "dialect/Bodies.h"
@@ -35,4 +36,17 @@ std::vector<std::optional<rlx::Dim>> rlx::knownElements(Value list) {
       elements.resize(elements.size() + count);
   }
   return elements;
+}
+
+rlx::Tensor rlx::fixedElements(Value value) {
+  // Past this, evaluating a view that repeats its elements could take long.
+  constexpr int64_t maxElements = 1 << 22;
+  mlir::Value handle = detail::GraphAccess::handle(value);
+  auto ops = traceConstant(handle, Through::Folding);
+  auto isCostly = [](mlir::Operation *op) {
+    return mentionsSymbols(op) ||
+           product(shapeOf(op->getResult(0))).value() > maxElements;
+  };
+  return ops.empty() || llvm::any_of(ops, isCostly) ? Tensor()
+                                                    : evaluateConstant(handle);
 }

@@ -12,6 +12,10 @@ int64_t listLength(Value list);
 /// join their shapes from parts, of which few depend on data.
 std::vector<std::optional<Dim>> knownElements(Value list);
 
+/// The elements of a constant of any size, or of what folds to one; or else
+/// null.
+Tensor fixedElements(Value value);
+
 } // namespace rlx
 
 #endif // RLX_BUILDER_KNOWNELEMENTS_H

@@ -4,6 +4,7 @@
 #include "dialect/Model.h"
 #include "dialect/Weights.h"
 #include "dialect/evaluator/Evaluator.h"
+#include "ir/DimTerms.h"
 
 #include "llvm/ADT/SmallBitVector.h"
 
@@ -82,8 +83,17 @@ public:
     shapeValues.erase(value);
     spent.erase(value.getDefiningOp());
   }
+  void leaveToRun(mlir::Value value) { memo[value].reset(); }
+  void retract(Mark mark) {
+    for (; derived.size() > mark.values; derived.pop_back())
+      if (facts.count() > mark.facts)
+        memo.erase(derived.back());
+    facts.retract(mark.facts);
+  }
   void finish();
 
+  /// The values whose elements were computed, in order.
+  std::vector<mlir::Value> derived;
   detail::GraphState &graph;
   DimFacts facts;
   llvm::DenseSet<mlir::Value> shapeValues;
@@ -118,8 +128,9 @@ const std::optional<Known> &ShapeFolder::Impl::find(mlir::Value root) {
       for (mlir::Value operand : op->getOperands())
         if (!memo.contains(operand))
           pending.push_back(operand);
-      if (pending.back() == value)
-        memo.try_emplace(value, compute(op));
+      if (pending.back() == value &&
+          memo.try_emplace(value, compute(op)).first->second)
+        derived.push_back(value);
     }
   }
   return memo[root];
@@ -169,6 +180,9 @@ std::optional<Known> ShapeFolder::Impl::compute(mlir::Operation *op) {
     // An overflow, or a symbol in an attribute: the op is left for run time.
     return std::nullopt;
   }
+  for (const Dim &element : result.symbolic)
+    if (complexity(element) > 2 * maxComplexity)
+      return std::nullopt;
   for (const Known &operand : operands)
     result.defaults |= operand.defaults;
   return result;
@@ -314,6 +328,14 @@ void ShapeFolder::Impl::finish() {
         continue;
       for (mlir::Value operand : op.getOperands())
         discard(operand);
+      Conditions conditions;
+      if (auto rule = llvm::dyn_cast<ShapeRuleOp>(op))
+        rule.inferTypes(conditions);
+      Builder after(&op);
+      after.builder.setInsertionPointAfter(&op);
+      for (const Condition &open : conditions.open())
+        after.guard(open);
+      spent.erase(&op);
       op.erase();
     }
 }
@@ -326,16 +348,23 @@ ShapeFolder::~ShapeFolder() = default;
 
 DimFacts &ShapeFolder::facts() { return impl->facts; }
 
+ShapeFolder::Mark ShapeFolder::mark() const {
+  return {impl->facts.count(), impl->derived.size()};
+}
+
+void ShapeFolder::retract(Mark mark) { impl->retract(mark); }
+
 Value ShapeFolder::sizesOf(Value source, const Shape &sizes,
                            const Shape &shape) {
   for (const Dim &size : sizes)
-    impl->facts.addSize(size);
+    impl->facts.addNonNegative(size);
   impl->discard(impl->graph.unwrap(source));
   TensorType type{DType::I64, shape};
   return impl->materialize(fromDims(sizes, type), type);
 }
 
-Value ShapeFolder::fold(Value result, std::span<const Value> operands) {
+Value ShapeFolder::fold(Value result, std::span<const Value> operands,
+                        llvm::function_ref<bool(const Dim &)> fits) {
   auto isShapeValue = [&](Value value) {
     return value && impl->shapeValues.contains(impl->graph.unwrap(value));
   };
@@ -343,9 +372,13 @@ Value ShapeFolder::fold(Value result, std::span<const Value> operands) {
   if (!isSmall(handle) || isShapeValue(result) ||
       llvm::none_of(operands, isShapeValue))
     return result;
-  const std::optional<Known> &known = impl->find(handle);
+  std::optional<Known> known = impl->find(handle);
   if (!known || known->defaults.any())
     return result;
+  if (!llvm::all_of(known->symbolic, fits)) {
+    impl->leaveToRun(handle);
+    return result;
+  }
   impl->discard(handle);
   return impl->materialize(*known, result.type());
 }
@@ -353,6 +386,11 @@ Value ShapeFolder::fold(Value result, std::span<const Value> operands) {
 std::optional<Shape> ShapeFolder::dims(Value value) {
   const std::optional<Known> &known = impl->demand(value);
   return known ? toDims(*known) : std::nullopt;
+}
+
+std::optional<Shape> ShapeFolder::peek(Value value) {
+  const std::optional<Known> &known = impl->find(impl->graph.unwrap(value));
+  return known && known->defaults.none() ? toDims(*known) : std::nullopt;
 }
 
 Tensor ShapeFolder::constant(Value value) {

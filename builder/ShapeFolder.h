@@ -4,6 +4,8 @@
 #include "builder/DimFacts.h"
 #include "rlx/Graph.h"
 
+#include "llvm/ADT/STLFunctionalExtras.h"
+
 namespace rlx {
 
 /// Works out an importer's shape arithmetic. The importer builds that from
@@ -15,18 +17,33 @@ public:
   explicit ShapeFolder(Graph &graph);
   ~ShapeFolder();
 
+  /// A formula of more parts gets a symbol, or is left to the run. Each layer
+  /// may multiply its length.
+  static constexpr size_t maxComplexity = 100;
+
   DimFacts &facts();
+  /// `retract` takes back the facts from `mark` on, and what they have proved.
+  struct Mark {
+    size_t facts, values;
+  };
+  Mark mark() const;
+  void retract(Mark mark);
 
   /// An i64 tensor of `shape` that holds `sizes`, which are sizes of `source`.
   Value sizesOf(Value source, const Shape &sizes, const Shape &shape);
   /// If `result` is arithmetic on `sizesOf` values, by way of one of
   /// `operands`, a single op with its elements. Otherwise `result` itself.
-  Value fold(Value result, std::span<const Value> operands);
+  /// A Dim neither wraps nor rounds, so `fits` must vouch for each that has a
+  /// symbol, or the arithmetic is left to the run.
+  Value fold(Value result, std::span<const Value> operands,
+             llvm::function_ref<bool(const Dim &)> fits);
 
   /// The elements of a small tensor, if they are whole numbers that no run-time
   /// data affects. An input whose default they rely on becomes a constant.
   std::optional<Shape> dims(Value value);
-  /// The same for elements of any type that hold no symbol; or else null.
+  /// The same, if they rely on no default.
+  std::optional<Shape> peek(Value value);
+  /// As `dims`, for elements of any type that hold no symbol; or else null.
   Tensor constant(Value value);
   /// The only element of a constant op. Nothing is evaluated.
   std::optional<Scalar> literal(Value value);
@@ -36,7 +53,8 @@ public:
   /// For a value that is about to be erased.
   void forget(Value value);
 
-  /// Call this once the graph has its outputs. It invalidates all values.
+  /// Call this once the graph has its outputs. It invalidates all values. What
+  /// the removed ops needed of their sizes stays, as guards.
   void finish();
 
 private:

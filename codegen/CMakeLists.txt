@@ -25,6 +25,7 @@ rlx_library(rlx_codegen
     emitter/Memory.cpp
     emitter/Point.cpp
     emitter/Site.cpp
+    emitter/Sums.cpp
     entry/EntryFunction.cpp
     entry/RunFunction.cpp
     entry/SizesFunction.cpp

@@ -23,11 +23,15 @@ Program programOf(mlir::func::FuncOp model) {
   Program program;
   program.weights = buildWeightImage(model);
   program.symbols = symbolSources(model);
-  program.dataSymbols = DataSymbols(model).names;
+  BodyIndex index;
+  DataSymbols data(model, &index);
+  llvm::DenseSet<mlir::Operation *> ahead = guardsAhead(model, data, index);
+  program.dataSymbols = data.names;
   program.bufferCount = bufferCountOf(model);
   for (mlir::Operation *op : checksOf(model)) {
     Condition &guard = program.guards.emplace_back(conditionOf(op));
     guard.subject = placed(op->getLoc(), guard.subject);
+    program.betsLate |= guard.bet && !ahead.contains(op);
   }
   for (mlir::func::FuncOp function : functionsOf(model))
     for (KernelOp kernel : function.getOps<KernelOp>())

@@ -21,6 +21,8 @@ struct Program {
   size_t bufferCount = 0;
   /// In the order that the code numbers them, with the node in each subject.
   std::vector<Condition> guards;
+  /// Whether the outputs' shapes rest on a bet that only a run can check.
+  bool betsLate = false;
   std::vector<KernelSummary> kernels;
 
   /// Consumes `module`, which must be alone in its context.

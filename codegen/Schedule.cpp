@@ -77,7 +77,7 @@ class Scheduler {
 public:
   Scheduler(FuncOp model, Schedule &schedule)
       : schedule(schedule), functions(functionsOf(model, bodies)),
-        data(model, &bodies) {
+        data(model, &bodies), ahead(guardsAhead(model, data, bodies)) {
     for (auto [number, function] : llvm::enumerate(functions))
       sequenceNumbers[function] = number;
   }
@@ -119,7 +119,7 @@ private:
   void add(GuardOp guard) {
     Shape sides = guard.getSides();
     Schedule::Check check{checks, guard.getRelation(), sides[0], sides[1]};
-    if (schedule.sequences.size() == 1 && !data.affect(sides))
+    if (ahead.contains(guard))
       schedule.checksAhead.push_back(check);
     else
       append(check);
@@ -216,6 +216,7 @@ private:
   BodyIndex bodies;
   std::vector<FuncOp> functions;
   DataSymbols data;
+  llvm::DenseSet<mlir::Operation *> ahead;
   llvm::DenseMap<mlir::Operation *, size_t> sequenceNumbers;
   std::map<Signature, size_t> routineNumbers;
   int64_t kernels = 0, checks = 0;

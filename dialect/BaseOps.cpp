@@ -131,8 +131,8 @@ ResultTypes PadOp::inferTypes(Conditions &conditions) {
       conditions.require({Relation::AtLeast, to, 0,
                           "more is cropped than there is", input.shape,
                           type.shape});
-    if (getMode() != PadMode::Constant)
-      conditions.require({Relation::AtLeast, from, min(to, 1),
+    if (getMode() != PadMode::Constant && from != to)
+      conditions.require({Relation::AtLeast, from, min(product(type.shape), 1),
                           "an empty axis has no elements to repeat",
                           input.shape, type.shape});
   }

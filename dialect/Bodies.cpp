@@ -66,8 +66,7 @@ void makeFail(FuncOp body, const std::string &message, BodyIndex &index) {
     old.push_back(&op);
   DataSymbols data(body, &index);
   Builder b(end);
-  GuardOp::create(b.builder, b.location, Relation::Equal, Shape{0, 1}, message,
-                  Shape(), Shape());
+  b.guard({Relation::Equal, 0, 1, message});
   for (mlir::OpOperand &result : end->getOpOperands()) {
     TensorType type = typeOf(result.get());
     for (Dim &size : type.shape)
@@ -231,8 +230,9 @@ std::vector<mlir::Operation *> checksOf(FuncOp model) {
 
 Condition conditionOf(mlir::Operation *op) {
   if (auto guard = mlir::dyn_cast<GuardOp>(op))
-    return {guard.getRelation(),      guard.getSides()[0], guard.getSides()[1],
-            guard.getSubject().str(), guard.getLhsShape(), guard.getRhsShape()};
+    return {guard.getRelation(),       guard.getSides()[0], guard.getSides()[1],
+            guard.getSubject().str(),  guard.getLhsShape(), guard.getRhsShape(),
+            guard.getBet().value_or(0)};
   if (auto bind = mlir::dyn_cast<BindSizesOp>(op))
     return {.subject = "a size is negative or above the limit",
             .lhsShape = bind.getSymbols(),
@@ -269,6 +269,24 @@ bool DataSymbols::affect(const Shape &shape) const {
 bool DataSymbols::isBoundBy(mlir::Operation *op, const Dim &size) const {
   std::optional<std::string> name = size.symbolName();
   return name && binders.lookup(*name) == op;
+}
+
+llvm::DenseSet<mlir::Operation *>
+guardsAhead(FuncOp model, const DataSymbols &data, BodyIndex &index) {
+  auto isBet = [](GuardOp guard) { return guard.getBet().has_value(); };
+  llvm::DenseSet<mlir::Operation *> ahead;
+  for (mlir::Operation &op : model.front()) {
+    for (FuncOp body : bodiesOf(&op, index))
+      for (FuncOp function : functionsOf(body, index))
+        if (llvm::any_of(function.getOps<GuardOp>(), isBet))
+          return ahead;
+    auto guard = mlir::dyn_cast<GuardOp>(op);
+    if (guard && !data.affect(guard.getSides()))
+      ahead.insert(guard);
+    else if (guard && isBet(guard))
+      break;
+  }
+  return ahead;
 }
 
 void pinSymbols(FuncOp model, const std::map<std::string, Dim> &values) {

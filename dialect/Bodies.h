@@ -69,6 +69,13 @@ private:
   llvm::StringMap<mlir::Operation *> binders;
 };
 
+/// The guards of `model` that the inputs' shapes decide before any kernel runs.
+/// None follows a bet that only the run can check, as it might fail for want of
+/// that bet.
+llvm::DenseSet<mlir::Operation *> guardsAhead(mlir::func::FuncOp model,
+                                              const DataSymbols &data,
+                                              BodyIndex &index);
+
 /// Gives symbols their values in `model` and its bodies. A body that cannot run
 /// with them becomes one that fails the run, since it may never be called.
 void pinSymbols(mlir::func::FuncOp model,

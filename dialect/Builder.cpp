@@ -38,6 +38,14 @@ mlir::Operation *Builder::infer(mlir::Operation *op) {
   }
 }
 
+GuardOp Builder::guard(const Condition &condition) {
+  return GuardOp::create(
+      builder, location, condition.relation,
+      Shape{condition.lhs, condition.rhs}, condition.subject,
+      condition.lhsShape, condition.rhsShape,
+      condition.bet ? builder.getI64IntegerAttr(condition.bet) : nullptr);
+}
+
 mlir::Value Builder::constant(const Tensor &tensor) {
   return makeAs<ConstantOp>(tensor.type(),
                             toAttribute(builder.getContext(), tensor));

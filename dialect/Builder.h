@@ -34,6 +34,8 @@ public:
   /// Sets the result types of a new op by its rule.
   static mlir::Operation *infer(mlir::Operation *op);
 
+  GuardOp guard(const Condition &condition);
+
   mlir::Value constant(const Tensor &tensor);
   mlir::Value full(const TensorType &type, Scalar value);
   mlir::Value apply(Function function, mlir::ValueRange operands);

@@ -23,6 +23,11 @@ std::optional<bool> Condition::holds() const {
   return std::nullopt;
 }
 
+bool Condition::mayStretch() const {
+  // Sizes that are 1 together, or not at all, never stretch to each other.
+  return relation == Relation::Stretches && min(lhs, 2) != min(rhs, 2);
+}
+
 Condition
 Condition::substitute(const std::map<std::string, Dim> &values) const {
   Condition result = *this;

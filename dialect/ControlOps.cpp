@@ -32,6 +32,14 @@ mlir::LogicalResult BindSizesOp::verify() {
   return mlir::success();
 }
 
+mlir::LogicalResult NonceOp::verify() {
+  auto function = mlir::dyn_cast<mlir::func::FuncOp>((*this)->getParentOp());
+  if (typeOf(getResult()) != TensorType{DType::U64, {2}} || !function ||
+      function.isPrivate())
+    return emitOpError("gives two u64, in the model's own function");
+  return mlir::success();
+}
+
 mlir::LogicalResult IfOp::verify() {
   if (!isOne(getCondition().getType(), DType::Bool))
     return emitOpError("takes a bool of rank 0 as its condition");

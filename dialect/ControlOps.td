@@ -19,6 +19,17 @@ def Rlx_BindSizesOp : Rlx_Op<"bind_sizes", [MemoryEffects<[MemWrite]>]> {
   let hasVerifier = 1;
 }
 
+def Rlx_NonceOp : Rlx_Op<"nonce", [Pure]> {
+  let summary = "Two u64 that make a run's random numbers its own";
+  let description = [{
+    The first counts a session's runs, and the second differs between sessions.
+    A body gets them from the model, as an input. The evaluator gives zeros.
+  }];
+  let results = (outs Rlx_Tensor:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
 class Rlx_CallingOp<string mnemonic, string attributes>
     : Rlx_Op<mnemonic, [MemoryEffects<[MemWrite]>,
                         DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {

@@ -30,10 +30,14 @@ def Rlx_PlaceAttr : AttrDef<Rlx_Dialect, "Place"> {
 
 def Rlx_GuardOp : Rlx_Op<"guard", [MemoryEffects<[MemWrite]>]> {
   let summary = "A relation between two sizes that the code relies on";
-  let description = "Guards are checked before any kernel runs.";
+  let description = [{
+    With `bet`, the left size was taken to have the value on the right, and an
+    importer that is given its true value under that number can build the graph
+    for it. What follows a bet may make no sense unless it holds.
+  }];
   let arguments = (ins Rlx_RelationAttr:$relation, Rlx_DimsAttr:$sides,
                        StrAttr:$subject, Rlx_DimsAttr:$lhs_shape,
-                       Rlx_DimsAttr:$rhs_shape);
+                       Rlx_DimsAttr:$rhs_shape, OptionalAttr<Rlx_Int>:$bet);
   let assemblyFormat = [{
     $relation $sides $subject `in` $lhs_shape `and` $rhs_shape attr-dict
   }];

@@ -1,6 +1,7 @@
 #include "dialect/Weights.h"
 #include "dialect/Model.h"
 #include "ir/Fail.h"
+#include "ir/FileContents.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/IR/BuiltinDialect.h"
@@ -114,6 +115,16 @@ Tensor toTensor(mlir::ElementsAttr attribute) {
 Tensor constantOf(mlir::Value value) {
   auto constant = value.getDefiningOp<ConstantOp>();
   return constant ? toTensor(constant.getValue()) : Tensor();
+}
+
+void checkWeightsUnchanged(mlir::ModuleOp module) {
+  std::vector<const void *> addresses;
+  blobsOf(module.getContext()).getBlobMap([&](const auto &entries) {
+    for (const auto &entry : entries)
+      if (const Blob *blob = entry.second.getBlob())
+        addresses.push_back(blob->getData().data());
+  });
+  llvm::for_each(addresses, checkUnchanged);
 }
 
 void releaseUnusedWeights(mlir::ModuleOp module) {

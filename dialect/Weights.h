@@ -30,6 +30,9 @@ void releaseUnusedWeights(mlir::ModuleOp module);
 mlir::OwningOpRef<mlir::ModuleOp> cloneInto(mlir::MLIRContext &context,
                                             mlir::ModuleOp module);
 
+/// Throws if some weights lie in a file that has been overwritten.
+void checkWeightsUnchanged(mlir::ModuleOp module);
+
 } // namespace rlx
 
 #endif // RLX_DIALECT_WEIGHTS_H

@@ -48,10 +48,6 @@ int64_t checkedMul(int64_t a, int64_t b) {
   return product;
 }
 
-size_t complexity(const Dim &dim) {
-  return dim.isConstant() ? 1 : detail::DimAccess::terms(dim)->complexity;
-}
-
 std::strong_ordering compare(const Dim &a, const Dim &b);
 
 template <typename Range, typename Compare>
@@ -305,6 +301,10 @@ Dim rebuild(const DimAtom &atom) {
 }
 
 } // namespace
+
+size_t complexity(const Dim &dim) {
+  return dim.isConstant() ? 1 : detail::DimAccess::terms(dim)->complexity;
+}
 
 int64_t constantPart(const Dim &dim) { return detail::DimAccess::offset(dim); }
 

@@ -38,6 +38,8 @@ struct DimTerms {
 /// The size that two sizes broadcast to: the one that is not 1.
 Dim broadcast(const Dim &a, const Dim &b);
 
+/// The number of nodes in the expression.
+size_t complexity(const Dim &dim);
 int64_t constantPart(const Dim &dim);
 std::span<const DimTerm> termsOf(const Dim &dim);
 Dim toDim(const DimTerm &term);

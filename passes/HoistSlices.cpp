@@ -74,16 +74,16 @@ void hoist(SliceOp slice, mlir::Operation *op) {
 
 struct HoistSlices : impl::HoistSlicesBase<HoistSlices> {
   void run(mlir::func::FuncOp function) override {
-    // Guards beside control flow are checked where they stand, so no read may
-    // move above one, nor above the op that binds its symbols.
-    bool checksInPlace =
-        function.isPrivate() ||
-        llvm::any_of(llvm::make_pointer_range(function.front()), isControl);
+    // A guard that is checked where it stands keeps a read from moving above
+    // it, as does the op that binds its symbols.
+    llvm::DenseSet<mlir::Operation *> ahead;
+    if (BodyIndex index; !function.isPrivate())
+      ahead = guardsAhead(function, DataSymbols(function, &index), index);
     mlir::Operation *barrier = nullptr;
     // From the last, so that all users of an op have had their turn.
     for (mlir::Operation *op = &function.front().back(); op;
          op = op->getPrevNode()) {
-      if (checksInPlace && (isControl(op) || mlir::isa<GuardOp>(op)))
+      if (isControl(op) || (mlir::isa<GuardOp>(op) && !ahead.contains(op)))
         barrier = op;
       if (op->use_empty() || !worksByRows(op))
         continue;

@@ -5,25 +5,29 @@
 
 #include <nanobind/nanobind.h>
 
+#include "api/NoFork.h"
 #include "rlx/Graph.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace rlx::python {
 
 namespace nb = nanobind;
 
-/// Releases the GIL, and makes a fork wait until this ends. A child would never
-/// get a lock that another thread held at the time.
-class WithoutGil {
-public:
-  WithoutGil();
+void takeGil(PyThreadState *state) noexcept;
+
+struct WithoutGil {
+  WithoutGil() = default;
   WithoutGil(const WithoutGil &) = delete;
-  ~WithoutGil();
+  ~WithoutGil() { takeGil(state); }
 
-  /// Called once, when the module is imported.
-  static void watchForks();
+  PyThreadState *state = PyEval_SaveThread();
+};
 
-private:
-  nb::gil_scoped_release release;
+/// For all but a run. A fork waits with the GIL, so that goes first.
+struct Compiling {
+  WithoutGil unlocked;
+  NoFork locking;
 };
 
 /// A graph that Python's threads share, and that never changes.
@@ -33,7 +37,7 @@ public:
 
   /// Calls `read` without the GIL.
   auto with(auto read) const {
-    WithoutGil unlocked;
+    Compiling compiling;
     return read(graph);
   }
 

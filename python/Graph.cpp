@@ -64,7 +64,7 @@ void bindGraph(nb::module_ &module) {
           "load",
           [](const nb::bytes &model, Weights weights, Outputs outputs) {
             std::string_view bytes(model.c_str(), model.size());
-            WithoutGil unlocked;
+            Compiling compiling;
             return SharedGraph(loadGraphFromBytes(
                 bytes, "<bytes>", {weights.value_or(""), outputs}));
           },
@@ -77,7 +77,7 @@ void bindGraph(nb::module_ &module) {
                 loadGraph(path, {weights.value_or(""), outputs}));
           },
           "source"_a, nb::kw_only(), "weights"_a = nb::none(),
-          "outputs"_a = nb::tuple(), nb::call_guard<WithoutGil>())
+          "outputs"_a = nb::tuple(), nb::call_guard<Compiling>())
       .def(
           "save",
           [](Self self, Path path, bool withWeights) {

@@ -1,4 +1,5 @@
-#include "python/Bindings.h"
+#include "api/Engine.h"
+#include "python/Interruptions.h"
 #include "rlx/Version.h"
 
 using namespace rlx;
@@ -31,7 +32,12 @@ NB_MODULE(_native, module) {
       },
       nb::module_::import_("rlx._errors").release().ptr());
 
-  WithoutGil::watchForks();
+  Interruptions::findMainThread();
+  // A daemon thread may still be compiling.
+  Py_AtExit(NoFork::stopOthers);
+  module.def(
+      "set_seed", [](int64_t seed) { setRandomSeed(seed); },
+      nb::call_guard<WithoutGil>());
   module.attr("version") = toStr(version());
   bindConversions(module);
   bindGraph(module);

@@ -1,6 +1,7 @@
+#include "api/Engine.h"
 #include "api/ModelSource.h"
-#include "ir/Fail.h"
-#include "python/Bindings.h"
+#include "ir/Limits.h"
+#include "python/Interruptions.h"
 #include "rlx/Transforms.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -17,6 +18,7 @@ using namespace nanobind::literals;
 namespace rlx::python {
 namespace {
 
+using Stop = detail::Engine::Stop;
 using Dims = std::map<std::string, int64_t>;
 
 /// Finds ports by name. A dict reuses the hash that Python keeps in a string.
@@ -43,8 +45,9 @@ private:
 class Session {
 public:
   Session(nb::handle model, const Dims &dims, unsigned level, unsigned threads,
-          bool winograd, bool bf16, bool cache, bool ort)
-      : executable(open(model, dims,
+          bool winograd, bool bf16, bool cache, bool ort,
+          const std::string &dataFolder)
+      : executable(open(model, dims, dataFolder,
                         {.level = level,
                          .winograd = winograd,
                          .threads = threads,
@@ -65,6 +68,10 @@ public:
   std::vector<Port> outputPorts() const { return executable.outputs(); }
   std::set<std::string> dimsPinned() const { return pinned; }
 
+  std::map<std::string, std::filesystem::path> dataFiles() const {
+    return detail::Engine::of(executable).dataFiles;
+  }
+
   nb::dict metadata() const {
     nb::dict entries;
     for (const auto &[key, value] : texts)
@@ -74,12 +81,10 @@ public:
 
   nb::list run(nb::handle names, nb::handle feed, nb::handle options) const {
     std::vector<size_t> wanted = chooseOutputs(names);
-    Inputs inputs = readInputs(feed, options);
+    Inputs inputs = readInputs(feed);
     std::vector<Tensor> outputs;
-    {
-      WithoutGil unlocked;
-      outputs = executable.run(inputs.tensors);
-    }
+    Interruptions(options).around(
+        [&](Stop stop) { outputs = complete(inputs.tensors, {}, stop); });
     nb::list arrays;
     if (wanted.empty())
       for (Tensor &output : outputs)
@@ -93,16 +98,14 @@ public:
   /// into a new one where that is None. Returns the arrays in `targets`' order.
   nb::list runInto(const nb::dict &targets, nb::handle feed,
                    nb::handle options) const {
-    Inputs inputs = readInputs(feed, options);
+    Inputs inputs = readInputs(feed);
     const std::vector<Port> &ports = executable.outputs();
     std::vector<Tensor> outputs(ports.size());
     for (auto [name, array] : targets)
       if (size_t i = outputIndex[name]; !array.is_none())
         outputs[i] = toOutput(array, ports[i]);
-    {
-      WithoutGil unlocked;
-      outputs = complete(inputs.tensors, outputs);
-    }
+    Interruptions(options).around(
+        [&](Stop stop) { outputs = complete(inputs.tensors, outputs, stop); });
     nb::list arrays;
     for (auto [name, array] : targets)
       arrays.append(array.is_none() ? toArray(outputs[outputIndex[name]])
@@ -117,6 +120,7 @@ private:
   };
 
   Executable open(nb::handle model, const Dims &dims,
+                  const std::string &dataFolder,
                   const CompileOptions &options) {
     auto pin = [&](Graph &graph) {
       texts.merge(graph.metadata());
@@ -134,30 +138,33 @@ private:
         pin(copy);
         return compile(copy, options);
       });
-    ModelSource source{"<bytes>"};
+    ModelSource source{.name = "<bytes>", .dataFolder = dataFolder};
     if (nb::bytes bytes; nb::try_cast(model, bytes))
       source.bytes.emplace(bytes.c_str(), bytes.size());
     else if (std::filesystem::path path; nb::try_cast(model, path))
       source.name = path;
     else
       throw nb::type_error("the model should be a path, bytes or a Graph");
-    WithoutGil unlocked;
+    Compiling compiling;
     return compilePinned(source, pin, options);
   }
 
   /// Runs into `outputs`, with new tensors for the null ones.
   std::vector<Tensor> complete(std::span<const Tensor> inputs,
-                               std::vector<Tensor> outputs) const {
+                               std::vector<Tensor> outputs, Stop stop) const {
+    detail::Engine &engine = detail::Engine::of(executable);
     auto isGiven = [](const Tensor &output) { return bool(output); };
-    if (llvm::none_of(outputs, isGiven))
-      return executable.run(inputs);
-    if (!llvm::all_of(outputs, isGiven))
-      for (auto [output, port, shape] : llvm::zip(
-               outputs, executable.outputs(), executable.outputShapes(inputs)))
-        if (!output)
-          output = Tensor::uninitialized(port.type.dtype, shape);
-    executable.run(inputs, outputs);
-    return outputs;
+    return reportingOutOfMemory([&] {
+      if (llvm::none_of(outputs, isGiven))
+        return engine.run(inputs, stop);
+      if (!llvm::all_of(outputs, isGiven))
+        for (auto [output, port, shape] : llvm::zip(
+                 outputs, engine.outputs, engine.outputShapes(inputs, stop)))
+          if (!output)
+            output = Tensor::uninitialized(port.type.dtype, shape);
+      engine.run(inputs, outputs, stop);
+      return outputs;
+    });
   }
 
   /// Empty means all.
@@ -171,9 +178,7 @@ private:
     return wanted;
   }
 
-  Inputs readInputs(nb::handle feed, nb::handle options) const {
-    if (!options.is_none() && nb::bool_(options.attr("terminate")))
-      invalid("the run was stopped, as RunOptions.terminate is set");
+  Inputs readInputs(nb::handle feed) const {
     const std::vector<Port> &ports = executable.inputs();
     Inputs inputs;
     inputs.tensors.resize(ports.size());
@@ -199,13 +204,14 @@ private:
 void bindSession(nb::module_ &module) {
   nb::class_<Session>(module, "Session")
       .def(nb::init<nb::handle, const Dims &, unsigned, unsigned, bool, bool,
-                    bool, bool>(),
+                    bool, bool, const std::string &>(),
            "model"_a, "dims"_a, "level"_a, "threads"_a, "winograd"_a, "bf16"_a,
-           "cache"_a, "ort"_a)
+           "cache"_a, "ort"_a, "data_folder"_a = "")
       .def_prop_ro("_inputs", &Session::inputPorts)
       .def_prop_ro("_outputs", &Session::outputPorts)
       .def_prop_ro("_metadata", &Session::metadata)
       .def_prop_ro("_pinned", &Session::dimsPinned)
+      .def_prop_ro("_data_files", &Session::dataFiles)
       .def("_notices", &Session::notices)
       .def("run", &Session::run, "output_names"_a.none(), "input_feed"_a,
            "run_options"_a = nb::none(),

@@ -1,24 +1,19 @@
 #include "python/Bindings.h"
 
-#include <pthread.h>
+#include <cxxabi.h>
+#include <unistd.h>
 
 namespace rlx::python {
-namespace {
 
-/// It prefers the fork, which busy threads would otherwise put off for ever.
-constexpr pthread_rwlock_t openGate =
-    PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-pthread_rwlock_t gate = openGate;
-
-} // namespace
-
-void WithoutGil::watchForks() {
-  pthread_atfork([] { pthread_rwlock_wrlock(&gate); },
-                 [] { pthread_rwlock_unlock(&gate); }, [] { gate = openGate; });
+/// Python ends a thread that asks for the GIL once the interpreter is exiting,
+/// by an unwinding that would abort in a destructor. Such a thread sleeps.
+void takeGil(PyThreadState *state) noexcept {
+  try {
+    PyEval_RestoreThread(state);
+  } catch (const abi::__forced_unwind &) {
+    while (true)
+      pause();
+  }
 }
-
-WithoutGil::WithoutGil() { pthread_rwlock_rdlock(&gate); }
-
-WithoutGil::~WithoutGil() { pthread_rwlock_unlock(&gate); }
 
 } // namespace rlx::python

@@ -11,7 +11,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -118,26 +117,6 @@ static void *serve(void *argument) {
     --pool->joined;
   }
   return NULL;
-}
-
-unsigned rlx_available_cpus(void) {
-  cpu_set_t allowed;
-  long long cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                       ? CPU_COUNT(&allowed)
-                       : sysconf(_SC_NPROCESSORS_ONLN);
-  // The file reads "QUOTA PERIOD", with "max" for no quota.
-  FILE *limit = fopen("/sys/fs/cgroup/cpu.max", "re");
-  if (limit) {
-    char line[64], *rest;
-    if (fgets(line, sizeof line, limit)) {
-      long long quota = strtoll(line, &rest, 10);
-      long long period = strtoll(rest, NULL, 10);
-      if (quota > 0 && period > 0 && quota < cpus * period)
-        cpus = (quota + period - 1) / period;
-    }
-    fclose(limit);
-  }
-  return cpus > 0 ? (unsigned)cpus : 1;
 }
 
 rlx_pool *rlx_pool_create(unsigned threads) {

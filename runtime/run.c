@@ -204,6 +204,7 @@ rlx_fault rlx_session_run(rlx_session *session, const rlx_request *request) {
     return run.fault;
   for (size_t i = 0; i < program->input_count; ++i)
     session->input_data[program->input_numbers[i]] = request->inputs[i].data;
+  session->input_data[program->code_input_count] = request->nonce;
 
   size_t arenaBytes = (size_t)session->sizes[0];
   rlx_call call = {.symbols = session->symbols,
@@ -217,7 +218,8 @@ rlx_fault rlx_session_run(rlx_session *session, const rlx_request *request) {
                    .buffers = session->buffers,
                    .grow = grow,
                    .allocate_output = placeOutput,
-                   .host = &run};
+                   .host = &run,
+                   .stopped = request->stopped ? request->stopped : ""};
   if (!call.arena)
     return (rlx_fault){RLX_FAULT_NO_ARENA, .bytes = arenaBytes};
   int64_t status = program->run(&call);

@@ -41,7 +41,7 @@ bool rlx_session_load(rlx_session *s, const rlx_program *p) {
   size_t kept = s->buffer_count * sizeof(rlx_arena);
   size_t bytes = buffers * sizeof(rlx_arena) +
                  (symbols + 3 * p->size_count) * sizeof(int64_t) +
-                 (p->code_input_count + p->output_count) * sizeof(void *);
+                 (p->code_input_count + 1 + p->output_count) * sizeof(void *);
   if (!rlx_grow(&s->options, &s->tables, bytes, kept))
     return false;
   memset((char *)s->tables.data + kept, 0, bytes - kept);
@@ -52,7 +52,7 @@ bool rlx_session_load(rlx_session *s, const rlx_program *p) {
   s->sizes = s->symbols + symbols;
   s->shapes = s->sizes + p->size_count;
   s->input_data = (const void **)(s->shapes + 2 * p->size_count);
-  s->output_data = (void **)(s->input_data + p->code_input_count);
+  s->output_data = (void **)(s->input_data + p->code_input_count + 1);
   return true;
 }
 

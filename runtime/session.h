@@ -99,6 +99,11 @@ typedef struct rlx_request {
   void *host;
   /// Whether `place` gives only new memory, which cannot overlap.
   bool places_anew;
+  /// What rlx.nonce gives.
+  uint64_t nonce[2];
+  /// As in rlx_call, or NULL. A run that is stopped has no fault and no
+  /// results.
+  const char *stopped;
 } rlx_request;
 
 /// Makes `program` the one to plan and run. Returns false, and leaves the

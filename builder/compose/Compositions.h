@@ -31,10 +31,15 @@ Value scatterSlices(Composer &composer, Value x, Value indices, Value values,
 Value spreadByWeights(Composer &composer, Value x, Value weights,
                       const Window &window, int64_t groups);
 
+/// What a stream of random numbers follows from, as a u64 of rank 0. It is new
+/// in each run, and unless `repeats` also in each session.
+Value randomKey(Composer &composer, uint64_t seed, bool repeats = false);
+/// Another key for each value of `number`. Zero leaves it as it is.
+Value branchKey(Value key, Value number);
 /// Numbers in [0, 1) from SplitMix64, in f64 if `type` is, and else in f32.
-Value uniform(Composer &composer, const TensorType &type, uint64_t seed);
+Value uniform(Composer &composer, const TensorType &type, Value key);
 /// The same, from the standard normal distribution.
-Value normal(Composer &composer, const TensorType &type, uint64_t seed);
+Value normal(Composer &composer, const TensorType &type, Value key);
 
 /// How to resize, in the words of ONNX's Resize. A filter may also be
 /// "lanczos3".
@@ -67,6 +72,8 @@ struct Stretch {
   /// The scale, if it is known to be a whole number.
   std::optional<int64_t> factor;
   Value roiStart, roiEnd;
+  /// Whether `to` follows from the scale, and not the scale from `to`.
+  bool isByScale = false;
 };
 
 Stretch stretchTo(Composer &composer, Value x, int64_t axis, const Dim &to);

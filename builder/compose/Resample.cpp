@@ -13,43 +13,68 @@ constexpr int64_t maxUnrolledTaps = 4;
 /// It pays to move whole pixels if their channels come in blocks of so many.
 constexpr int64_t channelBlock = 8;
 
-/// The coordinate in the input of each output.
+/// A coordinate this near the middle of two pixels counts as a tie, as it does
+/// in ONNX Runtime.
+constexpr double tieWidth = 1e-6;
+
+/// The coordinate in the input of each output. With `dtype` of f32,
+/// each step rounds as in ONNX Runtime and PyTorch, which decides the pixel
+/// where a coordinate is nearly whole.
 Value coordinates(Composer &composer, const Method &method,
-                  const Stretch &stretch) {
-  Value x = countUp(composer, stretch.to, 0, F64);
-  Value from = valueOf(composer, stretch.from, F64);
-  Value to = valueOf(composer, stretch.to, F64);
+                  const Stretch &stretch, DType dtype) {
+  Value x = countUp(composer, stretch.to, 0, dtype);
+  Value from = valueOf(composer, stretch.from, dtype);
+  Value to = valueOf(composer, stretch.to, dtype);
+  Value scale =
+      cast(stretch.numerator, dtype) / cast(stretch.denominator, dtype);
   auto unscaled = [&](Value length) {
-    return length * stretch.denominator / stretch.numerator;
+    return dtype == F64 ? length * stretch.denominator / stretch.numerator
+                        : length / scale;
   };
-  Value unrounded = from * stretch.numerator / stretch.denominator;
-  auto cornered = [&] { return x * (from - 1) / (unrounded - 1); };
   if (method.transform == "asymmetric")
     return unscaled(x);
   if (method.transform == "tf_half_pixel_for_nn")
     return unscaled(x + 0.5);
   if (method.transform == "align_corners")
-    return where(to > 1, cornered(), 0);
-  if (method.crops())
-    return stretch.roiStart * (from - 1) +
-           (stretch.roiEnd - stretch.roiStart) *
-               where(to > 1, cornered(), (from - 1) / 2);
+    return where(to > 1, x * (from - 1) / (to - 1), 0);
+  if (method.crops()) {
+    Value start = cast(stretch.roiStart, dtype),
+          end = cast(stretch.roiEnd, dtype);
+    return where(to > 1,
+                 start * (from - 1) + x * (end - start) * (from - 1) / (to - 1),
+                 (start + end) * (from - 1) / 2);
+  }
+  if (method.transform == "half_pixel_symmetric") {
+    Value offset = cast(from / 2 * (1 - to / (scale * from)), F64);
+    return cast(offset + (cast(x, F64) + 0.5) / cast(scale, F64) - 0.5, dtype);
+  }
   Value centered = unscaled(x + 0.5) - 0.5;
-  if (method.transform == "pytorch_half_pixel")
-    return where(to > 1, centered, 0);
-  if (method.transform == "half_pixel_symmetric")
-    return centered + from / 2 * (1 - to / unrounded);
-  return centered;
+  return method.transform == "pytorch_half_pixel" ? where(to > 1, centered, 0)
+                                                  : centered;
 }
 
 Value nearest(const Method &method, const Stretch &stretch, Value x) {
   if (method.rounding.empty())
     return where(stretch.numerator < stretch.denominator, ceil(x), floor(x));
   if (method.rounding == "round_prefer_floor")
-    return ceil(x - 0.5);
+    return ceil(x - (0.5 + tieWidth));
   if (method.rounding == "round_prefer_ceil")
-    return floor(x + 0.5);
+    return floor(x + (0.5 + tieWidth));
   return method.rounding == "floor" ? floor(x) : ceil(x);
+}
+
+/// Whether no axis changes its size, though some scale is not 1. The result is
+/// then a copy, in ONNX Runtime and PyTorch. Null if that cannot be.
+Value keepsAllSizes(Composer &composer, llvm::ArrayRef<Stretch> stretches) {
+  Dim change;
+  for (const Stretch &stretch : stretches) {
+    if (stretch.factor || !stretch.isByScale)
+      return {};
+    change = change + max(stretch.to - stretch.from, stretch.from - stretch.to);
+  }
+  return change.isConstant() && change != 0
+             ? Value()
+             : equal(valueOf(composer, change), 0);
 }
 
 Value clampedIndex(Composer &composer, Value position, const Dim &size) {
@@ -122,14 +147,19 @@ Value resample(Composer &composer, Value input, const Method &method,
   if (!isNearest)
     x = asFloat(x);
 
-  Value outside;
+  Value outside, isCopy = method.crops() || stretches.empty()
+                              ? Value()
+                              : keepsAllSizes(composer, stretches);
   for (Stretch &stretch : llvm::reverse(stretches)) {
     stretch.axis -= channelsLast;
     if (stretch.factor && method.repeats()) {
       x = repeatAlong(x, stretch.axis, *stretch.factor);
       continue;
     }
-    Value centers = coordinates(composer, method, stretch);
+    Value centers = cast(
+        coordinates(composer, method, stretch, isNearest ? F32 : F64), F64);
+    if (isCopy)
+      centers = where(isCopy, countUp(composer, stretch.to, 0, F64), centers);
     x = isNearest
             ? select(x, stretch.axis,
                      clampedIndex(composer, nearest(method, stretch, centers),

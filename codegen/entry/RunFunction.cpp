@@ -113,7 +113,13 @@ private:
     failUnless(holds(check), index(check.number));
   }
 
+  void leaveIfStopped() {
+    Val stopped = load(byte, field(offsetof(rlx_call, stopped)));
+    failUnless(equal(stopped, stopped.like(0)), index(RLX_STOPPED));
+  }
+
   void emit(const Schedule::BindSizes &bind) {
+    leaveIfStopped();
     Val values = addressOf(bind.values), fit = e->test({});
     for (auto [i, symbol] : llvm::enumerate(bind.symbols)) {
       Val value = load(integer, entry(values, i));
@@ -161,6 +167,7 @@ private:
                  isSet(addressOf(trips.proceed)),
              trip, after);
       enter(trip);
+      leaveIfStopped();
       emitTrip(step, trips);
       jump(head);
       enter(after);

@@ -3,6 +3,7 @@
 
 #include "codegen/emitter/Conversions.h"
 #include "codegen/emitter/Functions.h"
+#include "codegen/emitter/Sums.h"
 #include "codegen/generators/Generators.h"
 
 namespace rlx {
@@ -56,6 +57,8 @@ public:
   }
 
 private:
+  bool isSum() const { return foldOf(kind) == Function::Add; }
+
   Val fold(Val sum, Val next) const {
     return compute(foldOf(kind), dtype, {sum, next});
   }
@@ -74,25 +77,34 @@ private:
   void emitOneResult(Site &site, const Bindings &result) const {
     Emitter &e = site.e;
     Val identity = identityOf(e, kind, dtype);
-    Vals sum{identity};
-    site.loops(reduced, result, sum, [&](const Bindings &row) {
-      e.sweep(formula.extentOf(inner), sum, [&](const Lanes &lanes) {
+    Folds folds(identity, 1, isSum(),
+                product(formula.extentsOf(reduced)) *
+                    ceilDiv(formula.extentOf(inner), e.width()));
+    site.loops(reduced, result, folds.totals, [&](const Bindings &row) {
+      folds.sweep(formula.extentOf(inner), [&](const Lanes &lanes, Vals &sum) {
         Val next = site.value(input, row.with(inner, lanes));
         sum[0] = fold(sum[0], e.masked(lanes, next, identity));
       });
     });
-    finish(site, result,
-           e.acrossLanes(sum[0], [&](Val a, Val b) { return fold(a, b); }));
+    finish(site, result, e.acrossLanes(folds.results()[0], [&](Val a, Val b) {
+      return fold(a, b);
+    }));
   }
 
   void emitResults(Site &site, const Bindings &results,
                    llvm::ArrayRef<Lanes> vectors) const {
-    Vals sums(vectors.size(), identityOf(site.e, kind, dtype));
-    site.loops(reduced, results, sums, [&](const Bindings &row) {
-      for (auto [sum, lanes] : llvm::zip(sums, vectors))
-        sum = fold(sum, site.value(input, row.with(inner, lanes)));
+    Folds folds(identityOf(site.e, kind, dtype), vectors.size(), isSum(),
+                count);
+    Nest outer(reduced.begin(), reduced.end() - 1);
+    site.loops(outer, results, folds.totals, [&](const Bindings &at) {
+      folds.loop(0, formula.extentOf(reduced.back()),
+                 [&](const Dim &i, Vals &sums) {
+                   Bindings row = at.with(reduced.back(), i);
+                   for (auto [sum, lanes] : llvm::zip(sums, vectors))
+                     sum = fold(sum, site.value(input, row.with(inner, lanes)));
+                 });
     });
-    for (auto [sum, lanes] : llvm::zip(sums, vectors))
+    for (auto [sum, lanes] : llvm::zip(folds.results(), vectors))
       finish(site, results.with(inner, lanes), sum);
   }
 

@@ -5,6 +5,7 @@
 #include "codegen/emitter/Approximations.h"
 #include "codegen/emitter/Conversions.h"
 #include "codegen/emitter/Functions.h"
+#include "codegen/emitter/Sums.h"
 #include "codegen/generators/Generators.h"
 
 namespace rlx {
@@ -19,13 +20,17 @@ Vals foldRows(llvm::ArrayRef<Row> rows, ReduceKind kind, RowsSource source) {
     return kind == ReduceKind::Max ? choose(a < b, b, a) : a + b;
   };
   Val identity = identityOf(e, kind, rows[0].buffer.dtype);
-  Vals results(rows.size(), identity);
-  e.sweep(rows[0].length, results, [&](const Lanes &lanes) {
+  // Rows go side by side in attention, whose registers are all taken.
+  Folds folds(identity, rows.size(),
+              kind == ReduceKind::Sum && rows.size() == 1,
+              ceilDiv(rows[0].length, e.width()));
+  folds.sweep(rows[0].length, [&](const Lanes &lanes, Vals &results) {
     e.interleave(rows.size(), [&](size_t i) {
       results[i] =
           combine(results[i], e.masked(lanes, source(i, lanes), identity));
     });
   });
+  Vals results = folds.results();
   for (Val &result : results)
     result = e.acrossLanes(result, combine);
   return results;

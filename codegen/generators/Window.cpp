@@ -5,6 +5,7 @@
 
 #include "codegen/emitter/Conversions.h"
 #include "codegen/emitter/Functions.h"
+#include "codegen/emitter/Sums.h"
 #include "codegen/generators/Generators.h"
 #include "ir/Fail.h"
 
@@ -192,10 +193,13 @@ private:
   void emitTile(Site &site, const Bindings &row, const Tile &tile,
                 const Lanes &lanes) {
     Emitter &e = site.e;
-    Vals sums(tile.pixels, identityOf(e, kind, dtype));
-    forEachTap(e, row, {}, sums, [&](const Bindings &at, const Shape &tap) {
-      accumulate(site, at, tile, lanes, tap, sums);
-    });
+    Folds folds(identityOf(e, kind, dtype), tile.pixels,
+                kind == ReduceKind::Mean, product(kernelShape()));
+    forEachTap(e, row, {}, folds,
+               [&](const Bindings &at, const Shape &tap, Vals &sums) {
+                 accumulate(site, at, tile, lanes, tap, sums);
+               });
+    Vals sums = folds.results();
     e.interleave(sums.size(), [&](size_t i) {
       Dim position = tile.first + int64_t(i);
       Bindings at = row.with(pixel.back(), position);
@@ -212,22 +216,25 @@ private:
   }
 
   /// Loops over the window, as far as it is not unrolled.
-  void forEachTap(
-      Emitter &e, const Bindings &at, Shape tap, Vals &sums,
-      llvm::function_ref<void(const Bindings &, const Shape &)> body) const {
+  void
+  forEachTap(Emitter &e, const Bindings &at, Shape tap, Folds &folds,
+             llvm::function_ref<void(const Bindings &, const Shape &, Vals &)>
+                 body) const {
     size_t axis = tap.size();
     tap.emplace_back();
     if (axis == last)
-      return e.loop(0, window.kernel[last] / unrolled, sums, [&](const Dim &i) {
-        tap.back() = i;
-        body(at, tap);
-      });
+      return folds.loop(0, window.kernel[last] / unrolled,
+                        [&](const Dim &i, Vals &sums) {
+                          tap.back() = i;
+                          body(at, tap, sums);
+                        });
     Dim position = at.of(pixel[axis]);
     e.loop(tapsBefore(axis, position, 0),
-           tapsBefore(axis, position, sizes[axis]), sums, [&](const Dim &i) {
+           tapsBefore(axis, position, sizes[axis]), folds.totals,
+           [&](const Dim &i) {
              tap.back() = i;
              forEachTap(e, at.with(source[axis], under(axis, position, i)), tap,
-                        sums, body);
+                        folds, body);
            });
   }
 

@@ -149,12 +149,24 @@ Bindings bindSymbols(FuncOp function, llvm::ArrayRef<Tensor> inputs) {
 }
 
 /// A plain recursion, as nothing may throw through MLIR's walkers.
-void checkConditions(mlir::Region &region, const Bindings &bindings) {
-  for (mlir::Operation &op : region.getOps()) {
-    blame(&op, [&] { checkConditions(&op, bindings); });
-    for (mlir::Region &nested : op.getRegions())
-      checkConditions(nested, bindings);
-  }
+void checkWithRegions(mlir::Operation &op, const Bindings &bindings) {
+  blame(&op, [&] { checkConditions(&op, bindings); });
+  for (mlir::Region &region : op.getRegions())
+    for (mlir::Operation &nested : region.getOps())
+      checkWithRegions(nested, bindings);
+}
+
+/// No Error, so that it passes the ops that would reword one.
+struct Unwinding {
+  LostBet lost;
+};
+
+void checkBet(mlir::Operation &op, const Bindings &bindings) {
+  if (auto guard = llvm::dyn_cast<GuardOp>(op); guard && guard.getBet())
+    if (Condition bet = conditionOf(guard).substitute(bindings);
+        bet.holds() == false)
+      throw Unwinding{
+          {placed(op.getLoc(), bet.message()), bet.bet, bet.lhs.value()}};
 }
 
 /// Gives the sizes of `tensors` to the symbols in `types` that have none yet.
@@ -180,43 +192,48 @@ Tensor stack(const Tensors &parts, const TensorType &type) {
   return whole;
 }
 
-/// One call of a function. It runs a copy, in which each symbol is replaced by
-/// its value as soon as it has one.
+/// One call of a function. It runs a copy, in which the symbols of each op are
+/// replaced by their values when its turn comes: earlier, they may have none,
+/// or make no sense since a bet is lost.
 class Call {
 public:
   Call(FuncOp function, Bindings bindings)
       : module(function->getParentOfType<mlir::ModuleOp>()),
-        copy(function.clone()), bindings(std::move(bindings)) {}
+        copy(function.clone()), original(function.front().begin()),
+        bindings(std::move(bindings)) {}
 
   Tensors run(llvm::ArrayRef<Tensor> arguments) {
     bindNew(copy->getArgumentTypes(), arguments, bindings);
-    pin();
+    setTypes(copy->getArguments(), arguments);
     return evaluateBlock(copy->front(), arguments,
                          std::bind_front(&Call::step, this));
   }
 
 private:
-  void pin() {
-    // Before the substitution, which would only find a negative size.
-    checkConditions(copy->getBody(), bindings);
-    replaceDims(*copy,
-                [&](const Dim &dim) { return dim.substitute(bindings); });
-    checkConditions(copy->getBody(), {});
-    pinnedCount = bindings.size();
+  static void setTypes(mlir::ValueRange values,
+                       llvm::ArrayRef<Tensor> tensors) {
+    for (auto [value, tensor] : llvm::zip_equal(values, tensors))
+      value.setType(toMlir(value.getContext(), tensor.type()));
   }
 
   Tensors step(mlir::Operation *op, llvm::ArrayRef<Tensor> operands) {
-    if (bindings.size() > pinnedCount)
-      pin();
+    // Before the substitution, which would only find a negative size.
+    checkBet(*original, bindings);
+    checkWithRegions(*original++, bindings);
     Tensors results;
     blame(op, [&] {
+      if (!bindings.empty())
+        replaceDims(op,
+                    [&](const Dim &dim) { return dim.substitute(bindings); });
       results = llvm::TypeSwitch<mlir::Operation *, Tensors>(op)
                     .Case<BindSizesOp, IfOp, LoopOp>(
                         [&](auto typed) { return control(typed, operands); })
                     .Default([&](auto) { return evaluate(op, operands); });
     });
-    if (isControl(op))
+    if (isControl(op)) {
       bindNew(op->getResultTypes(), results, bindings);
+      setTypes(op->getResults(), results);
+    }
     return results;
   }
 
@@ -269,8 +286,8 @@ private:
 
   mlir::ModuleOp module;
   mlir::OwningOpRef<FuncOp> copy;
+  mlir::Block::iterator original;
   Bindings bindings;
-  size_t pinnedCount = 0;
 };
 
 } // namespace
@@ -301,6 +318,8 @@ std::vector<Tensor> evaluate(mlir::Operation *op,
     checkConditions(op, {});
     return {};
   }
+  if (llvm::isa<NonceOp>(op))
+    return {Tensor(DType::U64, {2})};
   return {evaluateTensorOp(op, operands)};
 }
 
@@ -308,7 +327,11 @@ std::vector<Tensor> evaluate(mlir::ModuleOp module,
                              llvm::ArrayRef<Tensor> inputs) {
   FuncOp function = modelFunction(module);
   std::vector<Tensor> arguments = withDefaults(function, inputs);
-  return Call(function, bindSymbols(function, arguments)).run(arguments);
+  try {
+    return Call(function, bindSymbols(function, arguments)).run(arguments);
+  } catch (const Unwinding &unwinding) {
+    throw LostBet(unwinding.lost);
+  }
 }
 
 } // namespace rlx

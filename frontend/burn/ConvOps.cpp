@@ -53,8 +53,8 @@ Value deformableConv(Operation &op) {
     axes.push_back(
         linearTaps(cast(unshifted, offsets.dtype()) + at(offsets, 4, axis)));
   }
-  Value pixels = reshape(
-      widen(x), {batch, groups, x.dim(1) / groups, x.dim(2), x.dim(3)});
+  Value pixels =
+      reshape(widen(x), {batch, groups, x.dim(1) / groups, x.dim(2), x.dim(3)});
   Value patches = moveAxis(sample(op, moveAxis(pixels, 2, -1), axes), -1, 2);
   if (Value mask = op.optional("mask"))
     patches = patches *

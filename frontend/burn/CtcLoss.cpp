@@ -51,13 +51,13 @@ Value ctcLoss(Operation &op) {
     Value next = logSumExp(cat(ways, 0), 0) + select(emissions, 0, time);
     return Trip{Values{where(time < inputLengths, next, paths)}, {}, {}};
   };
-  Value start = where(equal(state, 0),
-                      op.full({emissions.dtype(), labels.shape()}, 0),
-                      impossible);
+  Value start =
+      where(equal(state, 0), op.full({emissions.dtype(), labels.shape()}, 0),
+            impossible);
   Value paths =
       loop(valueOf(op, input.dim(0)), Value(), Values{start}, step).front();
-  Value isFinal = apply(Function::Or, equal(state, lastState),
-                        equal(state, lastState - 1));
+  Value isFinal =
+      apply(Function::Or, equal(state, lastState), equal(state, lastState - 1));
   return cast(-logSumExp(where(isFinal, paths, impossible), 1), input.dtype());
 }
 

@@ -117,24 +117,24 @@ Value randomOp(Operation &op) {
   TensorType type = op.outType();
   bool isReal = isFloat(type.dtype);
   TensorType drawn{isReal ? type.dtype : DType::F64, type.shape};
-  uint64_t seed = llvm::xxh3_64bits(std::to_string(op.outId()));
+  Value key = randomKey(op, llvm::xxh3_64bits(std::to_string(op.outId())));
   JsonView distribution = op.payload["distribution"];
   choice(distribution, {"Default", "Bernoulli", "Uniform", "Normal"});
   auto [name, parameters] = distribution.variant();
   if (name == "Bernoulli")
-    return cast(uniform(op, drawn, seed) < parameters.number(), type.dtype);
+    return cast(uniform(op, drawn, key) < parameters.number(), type.dtype);
   double a = 0, b = isReal ? 1 : 255;
   if (name != "Default") {
     a = parameters.items(2)[0].number();
     b = parameters.items(2)[1].number();
   }
   if (name == "Normal")
-    return cast(normal(op, drawn, seed) * b + a, type.dtype);
+    return cast(normal(op, drawn, key) * b + a, type.dtype);
   if (isReal)
-    return cast(uniform(op, drawn, seed) * (b - a) + a, type.dtype);
+    return cast(uniform(op, drawn, key) * (b - a) + a, type.dtype);
   // Burn truncates the bounds, and draws evenly from the integers between them.
   double low = std::trunc(a), count = std::trunc(b) - low;
-  return cast(apply(Floor, uniform(op, drawn, seed) * count) + low, type.dtype);
+  return cast(apply(Floor, uniform(op, drawn, key) * count) + low, type.dtype);
 }
 
 Value matmulOp(Operation &op) {

@@ -5,17 +5,23 @@ rlx_library(rlx_onnx
   SOURCES
     Activations.cpp
     Attention.cpp
+    Bets.cpp
     Casts.cpp
     ControlFlow.cpp
+    Declarations.cpp
     Einsum.cpp
     ElementwiseOps.cpp
+    Handlers.cpp
     Importer.cpp
+    IndexChecks.cpp
     Indexing.cpp
     Layers.cpp
+    LinearAttention.cpp
     LocalFunctions.cpp
     Losses.cpp
     MatMulNBits.cpp
     Microsoft.cpp
+    MicrosoftAttention.cpp
     MicrosoftQuantization.cpp
     ModelFile.cpp
     NGrams.cpp
@@ -25,10 +31,13 @@ rlx_library(rlx_onnx
     PinAdvice.cpp
     Pooling.cpp
     Quantization.cpp
+    Ragged.cpp
     Random.cpp
     Recurrent.cpp
     Reductions.cpp
+    Repetition.cpp
     Resize.cpp
+    Retired.cpp
     RunTimeShapes.cpp
     Running.cpp
     Sampling.cpp

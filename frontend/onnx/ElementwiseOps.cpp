@@ -55,9 +55,14 @@ Value bitShift(Node &node) {
 Value power(Node &node) {
   Value x = node.input(0), y = secondOperand(node);
   Value base = isFloat(y.dtype()) && !isFloat(x.dtype()) ? asFloat(x) : x;
+  // Rounding the exponent could make an odd one even.
+  if (isFloat(base.dtype()) && base.dtype() != y.dtype())
+    base = y.dtype() == DType::F64 ? cast(base, DType::F64) : widen(base);
   std::optional<Scalar> exponent = node.folder.literal(y);
   if (exponent && y.rank() <= x.rank())
     return cast(pow(base, *exponent), x.dtype());
+  if (isFloat(base.dtype()) && bitWidth(y.dtype()) > 16 && !isFloat(y.dtype()))
+    base = cast(base, DType::F64);
   return cast(pow(base, cast(y, base.dtype())), x.dtype());
 }
 

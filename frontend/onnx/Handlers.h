@@ -24,8 +24,10 @@ std::vector<Handler> einsumHandlers();
 std::vector<Handler> elementwiseHandlers();
 std::vector<Handler> indexingHandlers();
 std::vector<Handler> layerHandlers();
+std::vector<Handler> linearAttentionHandlers();
 std::vector<Handler> lossHandlers();
 std::vector<Handler> matMulNBitsHandlers();
+std::vector<Handler> microsoftAttentionHandlers();
 std::vector<Handler> microsoftHandlers();
 std::vector<Handler> microsoftQuantizationHandlers();
 std::vector<Handler> nGramHandlers();
@@ -36,6 +38,7 @@ std::vector<Handler> randomHandlers();
 std::vector<Handler> recurrentHandlers();
 std::vector<Handler> reductionHandlers();
 std::vector<Handler> resizeHandlers();
+std::vector<Handler> retiredHandlers();
 std::vector<Handler> runningHandlers();
 std::vector<Handler> samplingHandlers();
 std::vector<Handler> scatterHandlers();
@@ -49,6 +52,11 @@ std::vector<Handler> transposedWindowHandlers();
 
 /// A convolution with the node's attributes; `bias` may be null.
 Value convolve(Node &node, Value x, Value weights, Value bias);
+Value sliceOp(Node &node);
+/// Returns `indices`. The run fails unless each is below `size`, and at least 0
+/// or, with `fromEnd`, at least -size.
+Value checkedIndices(Node &node, Value indices, const Dim &size,
+                     bool fromEnd = true);
 /// An average pool with the node's attributes.
 Value averagePool(Node &node, Value x);
 

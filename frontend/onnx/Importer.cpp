@@ -1,103 +1,21 @@
 #include "frontend/onnx/Importer.h"
 
 #include "builder/Growth.h"
+#include "frontend/onnx/Declarations.h"
 #include "frontend/onnx/ModelFile.h"
 #include "frontend/onnx/NodeOrder.h"
 #include "frontend/onnx/PinAdvice.h"
-#include "frontend/onnx/Walker.h"
+#include "frontend/onnx/Repetition.h"
 #include "ir/Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringMap.h"
-#include "llvm/ADT/StringSet.h"
 
 using namespace rlx;
 using namespace rlx::importer;
 
-const Handler *importer::findHandler(const onnx::NodeProto &node) {
-  static const llvm::StringMap<Handler> handlers = [] {
-    llvm::StringMap<Handler> all;
-    for (auto family : {activationHandlers,
-                        attentionHandlers,
-                        microsoftHandlers,
-                        poolHandlers,
-                        recurrentHandlers,
-                        resizeHandlers,
-                        samplingHandlers,
-                        signalHandlers,
-                        transposedWindowHandlers,
-                        elementwiseHandlers,
-                        indexingHandlers,
-                        layerHandlers,
-                        normHandlers,
-                        reductionHandlers,
-                        shapeHandlers,
-                        sourceHandlers,
-                        castHandlers,
-                        einsumHandlers,
-                        lossHandlers,
-                        nGramHandlers,
-                        quantizationHandlers,
-                        randomHandlers,
-                        runningHandlers,
-                        scatterHandlers,
-                        selectionHandlers,
-                        matMulNBitsHandlers,
-                        microsoftQuantizationHandlers})
-      for (const Handler &handler : family())
-        all.try_emplace(handler.op, handler);
-    return all;
-  }();
-  auto found = handlers.find(qualifiedOp(node));
-  return found == handlers.end() ? nullptr : &found->second;
-}
-
 namespace {
 
-/// Gives the sizes in a graph's declarations their Dims.
-class SizeNames {
-public:
-  explicit SizeNames(std::span<const onnx::ValueInfoProto *const> inputs) {
-    for (const onnx::ValueInfoProto *input : inputs)
-      for (const auto &dim : input->type().tensor_type().shape().dim())
-        declared.insert(dim.dim_param());
-  }
-
-  Shape shapeOf(const onnx::ValueInfoProto &port) const {
-    Shape shape;
-    for (const auto &dim : port.type().tensor_type().shape().dim()) {
-      if (dim.has_dim_value() && dim.dim_value() >= 0)
-        shape.emplace_back(dim.dim_value());
-      else if (!llvm::is_contained({"", "?", "-1"}, dim.dim_param()))
-        shape.push_back(named(dim.dim_param()));
-      else
-        shape.push_back(fresh(port.name(), shape.size()));
-    }
-    return shape;
-  }
-
-private:
-  /// A sum of other inputs' sizes is taken at its word. Other formulas are only
-  /// names: exporters write "past + 1" where any length is allowed.
-  Dim named(const std::string &name) const {
-    Dim sum;
-    for (llvm::StringRef term : llvm::split(name, '+')) {
-      if (term.trim().empty() || !declared.contains(term.trim()))
-        return Dim::symbol(name);
-      sum = sum + Dim::symbol(term.trim().str());
-    }
-    return sum;
-  }
-
-  Dim fresh(const std::string &port, size_t axis) const {
-    std::string name = llvm::formatv("{0}_dim{1}", port, axis);
-    while (declared.contains(name))
-      name += '_';
-    return Dim::symbol(name);
-  }
-
-  llvm::StringSet<> declared;
-};
+constexpr llvm::StringLiteral noRank = "its rank is not declared";
 
 /// `scope` is null for the graph of a branch or a loop.
 void listValues(const onnx::GraphProto &body, Scope *scope,
@@ -120,48 +38,67 @@ void listValues(const onnx::GraphProto &body, Scope *scope,
   }
 }
 
+struct Request {
+  bool canRetract = false;
+  std::remove_cvref_t<Tapper> tap;
+  /// These replace the file's declarations.
+  std::vector<Port> inputs;
+  /// Whether they are all the inputs, and those with a default stay unfed.
+  bool isCase = false;
+  Outcomes outcomes;
+  std::map<std::string, Dim> hints;
+};
+
 class Importer {
 public:
-  /// The shapes in `pinned` replace those that the file declares.
-  explicit Importer(const ModelFile &file, Tapper tap = {},
-                    std::vector<Port> pinned = {});
+  Importer(const ModelFile &file, Request request);
 
-  Graph takeGraph(Pinner pin);
-  OnnxSummary summary() const;
+  OnnxCase take(Pinner pin) &&;
 
 private:
-  std::vector<std::string> problems() const;
   void importMetadata();
   void importInputs(Scope &scope);
+  void importCaseInputs(Scope &scope);
+  void importNodes(const Scope &inputs, Scope &all);
   void importOutputs(Scope &scope);
+  void restoreDroppedInputs();
+  void listProblems();
 
   const ModelFile &file;
   const onnx::ModelProto &model;
-  std::remove_reference_t<Tapper> tap;
-  std::vector<Port> pinned;
+  Request request;
   Graph graph;
   ShapeFolder folder{graph};
+  Bets bets{graph, folder};
   Walker walker;
-  std::vector<Port> outputs;
+  /// Whether the graph ends with a guard that fails, in the place of a node.
+  bool isCutShort = false;
+  /// The inputs that have a default, with their declared types.
+  std::vector<std::pair<Port, Tensor>> defaults;
+  OnnxCase result;
 };
 
-Importer::Importer(const ModelFile &file, Tapper tap, std::vector<Port> pinned)
-    : file(file), model(file.model()), tap(tap), pinned(std::move(pinned)),
-      walker(file, graph, folder) {
+Importer::Importer(const ModelFile &file, Request given)
+    : file(file), model(file.model()), request(std::move(given)),
+      walker(file, graph, folder, bets) {
+  bets.canRetract = request.canRetract;
+  bets.known = request.outcomes;
+  bets.hints = request.hints;
   importMetadata();
   Scope inputs, all;
-  importInputs(inputs);
-  walker.search([&] {
-    all = inputs;
-    walker.importNodes(model.graph(), all);
-  });
+  walker.defineInitializers(model.graph(), inputs);
+  request.isCase ? importCaseInputs(inputs) : importInputs(inputs);
+  importNodes(inputs, all);
   importOutputs(all);
-  if (tap && walker.problems.empty()) {
+  if (request.tap && walker.problems.empty() && !isCutShort) {
     std::vector<NamedValue> values;
     listValues(model.graph(), &all, values);
-    tap(graph, values);
+    request.tap(graph, values);
+    result.outputs = graph.outputs();
   }
   folder.finish();
+  if (request.canRetract && !request.isCase)
+    restoreDroppedInputs();
 }
 
 void Importer::importMetadata() {
@@ -181,27 +118,26 @@ void Importer::importMetadata() {
 }
 
 void Importer::importInputs(Scope &scope) {
-  const onnx::GraphProto &body = model.graph();
-  walker.defineInitializers(body, scope);
   std::vector<const onnx::ValueInfoProto *> required, optional;
-  for (const onnx::ValueInfoProto &input : body.input())
+  for (const onnx::ValueInfoProto &input : model.graph().input())
     (scope.defines(input.name()) ? optional : required).push_back(&input);
+
   SizeNames sizes(required);
+  auto declare = [&](const onnx::ValueInfoProto &input, DType dtype) {
+    Port port{input.name(), {dtype, sizes.shapeOf(input)}};
+    if (port.type.shape.empty())
+      result.shapeless.insert(port.name);
+    auto pinned = std::ranges::find(request.inputs, port.name, &Port::name);
+    return pinned == request.inputs.end() ? port : *pinned;
+  };
   for (const onnx::ValueInfoProto *input : required) {
     Value value;
     walker.attempt("input '" + input->name() + "'", [&] {
-      if (input->type().value_case() == onnx::TypeProto::VALUE_NOT_SET)
-        invalid("it has no type");
-      if (!input->type().has_tensor_type())
-        unsupported("only dense tensors are supported as inputs");
-      DType dtype = elementType(input->type().tensor_type().elem_type());
+      Port port = declare(*input, inputElementType(*input));
+      result.inputs.push_back(port);
       if (!input->type().tensor_type().has_shape())
-        unsupported("its rank is not declared");
-      auto known = std::ranges::find(pinned, input->name(), &Port::name);
-      value = graph.input(input->name(),
-                          known != pinned.end()
-                              ? known->type
-                              : TensorType{dtype, sizes.shapeOf(*input)});
+        unsupported("{0}", noRank);
+      value = graph.input(port.name, port.type);
     });
     scope.define(input->name(), {value});
   }
@@ -212,67 +148,127 @@ void Importer::importInputs(Scope &scope) {
     Scope::Binding &binding = scope[input->name()];
     if (auto read = std::exchange(binding.read, nullptr))
       walker.attempt("input '" + input->name() + "'", [&] {
-        binding.item = graph.input(input->name(), read());
+        Tensor fallback = read();
+        binding.item = graph.input(input->name(), fallback);
+        Port port = declare(*input, fallback.dtype());
+        if (!input->type().tensor_type().has_shape())
+          port.type = fallback.type();
+        port.hasDefault = true;
+        defaults.emplace_back(port, fallback);
       });
   }
 }
 
+void Importer::importCaseInputs(Scope &scope) {
+  result.inputs = request.inputs;
+  for (const Port &port : request.inputs)
+    if (port.hasDefault)
+      graph.input(port.name, scope[port.name].read());
+    else if (Value value = graph.input(port.name, port.type);
+             scope.defines(port.name))
+      scope[port.name] = {value};
+    else
+      scope.define(port.name, {value});
+}
+
+/// After a bet, a node may be invalid only because the bet is wrong. The graph
+/// then runs up to that node, to find out.
+void Importer::importNodes(const Scope &inputs, Scope &all) {
+  try {
+    walker.search([&] {
+      all = inputs;
+      walker.importNodes(model.graph(), all);
+    });
+  } catch (const TripsDiffer &obstacle) {
+    unsupported("{0}, and only a run knows its length", obstacle.reason);
+  } catch (const Error &error) {
+    if (error.kind() != Error::Kind::Invalid || !request.canRetract ||
+        (request.isCase ? bets.betCount : bets.choiceCount) == 0)
+      throw;
+    graph.setLocation("");
+    addGuard(graph, 0, 1, error.what());
+    isCutShort = true;
+  }
+}
+
+/// An output that the import did not reach has the type that the file declares.
 void Importer::importOutputs(Scope &scope) {
   graph.setLocation("");
   std::vector<Output> found;
   for (const onnx::ValueInfoProto &output : model.graph().output()) {
     Value value;
     walker.attempt("output '" + output.name() + "'", [&] {
-      Item item = walker.lookUp(output.name(), scope);
+      Item item = isCutShort ? Item() : walker.lookUp(output.name(), scope);
       if (item.kind != Item::Blocked &&
           (item.kind != Item::Tensor || output.type().has_optional_type()))
         unsupported("only dense tensors are supported as outputs");
       value = item.tensor;
     });
-    if (value) {
-      found.push_back({output.name(), value});
-      outputs.push_back({output.name(), value.type()});
-    } else if (auto dtype =
-                   dtypeFromOnnx(output.type().tensor_type().elem_type())) {
-      outputs.push_back(
-          {output.name(), {*dtype, SizeNames({}).shapeOf(output)}});
-    }
+    TensorType declared{dtypeFromOnnx(output.type().tensor_type().elem_type())
+                            .value_or(DType::F32),
+                        SizeNames({}).shapeOf(output)};
+    result.outputs.push_back({output.name(), value ? value.type() : declared});
+    if (value || isCutShort)
+      found.push_back({output.name(),
+                       value ? value : graph.full({declared.dtype, {0}}, 0)});
   }
   addOutputs(graph, found);
 }
 
-std::vector<std::string> Importer::problems() const {
-  std::vector<std::string> lines = walker.problems.getArrayRef().vec();
-  std::vector<Port> inputs = graph.inputs();
+/// They come last, so that the others have the positions that they have in a
+/// graph from `import`.
+void Importer::restoreDroppedInputs() {
+  llvm::StringSet<> kept;
+  for (const Port &port : graph.inputs())
+    kept.insert(port.name);
+  for (bool isKept : {true, false})
+    for (const auto &[port, fallback] : defaults)
+      if (kept.contains(port.name) == isKept) {
+        result.inputs.push_back(port);
+        if (!isKept)
+          graph.input(port.name, fallback);
+      }
+}
+
+void Importer::listProblems() {
   // Each piece of advice takes a search of the graph.
   constexpr size_t maxAdvised = 100;
-  for (std::string &line : llvm::MutableArrayRef(lines).take_front(maxAdvised))
-    line += pinAdvice(line, model.graph(), inputs);
-  return lines;
+  std::vector<Port> inputs = graph.inputs();
+  for (auto [index, problem] : llvm::enumerate(walker.problems)) {
+    Advice advice;
+    if (index < maxAdvised)
+      advice = pinAdvice(problem, model.graph(), inputs);
+    bool aCallTells =
+        !advice.symbols.empty() || llvm::StringRef(problem).ends_with(noRank);
+    (aCallTells && request.canRetract ? result.needs : result.unsupported)
+        .push_back(problem + advice.text);
+    result.symbolsNeeded.merge(advice.symbols);
+  }
 }
 
-Graph Importer::takeGraph(Pinner pin) {
-  if (walker.problems.empty()) {
-    if (pin)
-      pin(graph);
-    return std::move(graph);
+OnnxCase Importer::take(Pinner pin) && {
+  bool isWhole = walker.problems.empty();
+  if (pin && isWhole && bets.betCount == 0) {
+    pin(graph);
+    if (request.canRetract)
+      result.inputs = pinPorts(result.inputs, pin, graph.metadata());
+    result.outputs = graph.outputs();
+  } else if (pin) {
+    std::vector<Port> before = result.inputs;
+    request.inputs = pinPorts(before, pin, graph.metadata());
+    if (!std::ranges::equal(before, request.inputs, {}, &Port::type,
+                            &Port::type))
+      return Importer(file, request).take({});
   }
-  if (pin) {
-    std::vector<Port> before = graph.inputs();
-    std::vector<Port> after = pinPorts(before, pin, graph.metadata());
-    if (!std::ranges::equal(before, after, {}, &Port::type, &Port::type))
-      return Importer(file, tap, after).takeGraph({});
-  }
-  std::vector<std::string> lines = problems();
-  unsupported("the model has {0} unsupported part{1}:\n  {2}", lines.size(),
-              lines.size() == 1 ? "" : "s", llvm::join(lines, "\n  "));
+  listProblems();
+  if (isWhole)
+    result.graph = std::move(graph);
+  return std::move(result);
 }
 
-OnnxSummary Importer::summary() const {
-  OnnxSummary result{graph.inputs(), outputs, {}, problems()};
-  for (const onnx::NodeProto &node : model.graph().node())
-    ++result.opCounts[qualifiedOp(node)];
-  return result;
+OnnxCase importWith(const ModelFile &file, const Request &request, Pinner pin) {
+  return reportingOutOfMemory(
+      [&] { return Importer(file, request).take(pin); });
 }
 
 } // namespace
@@ -291,28 +287,47 @@ rlx::pinPorts(std::vector<Port> inputs, Pinner pin,
   return inputs;
 }
 
-Graph rlx::importOnnx(std::string_view bytes, const std::string &name,
-                      const std::filesystem::path &externalDataFolder,
-                      Pinner pin, Tapper tap) {
-  return reportingOutOfMemory([&] {
-    return Importer(ModelFile(bytes, name, externalDataFolder), tap)
-        .takeGraph(pin);
-  });
+void rlx::refuseParts(const std::vector<std::string> &lines) {
+  if (!lines.empty())
+    unsupported("the model has {0} unsupported part{1}:\n  {2}", lines.size(),
+                lines.size() == 1 ? "" : "s", llvm::join(lines, "\n  "));
 }
 
-Graph rlx::importOnnxFile(const std::filesystem::path &path, Pinner pin,
-                          Tapper tap) {
-  return reportingOutOfMemory(
-      [&] { return Importer(ModelFile(path), tap).takeGraph(pin); });
+OnnxModel::OnnxModel(std::shared_ptr<llvm::MemoryBuffer> bytes,
+                     const std::string &name,
+                     const std::filesystem::path &folder,
+                     const std::filesystem::path &path)
+    : file(reportingOutOfMemory([&] {
+        return std::make_shared<ModelFile>(std::move(bytes), name, folder,
+                                           path);
+      })) {}
+
+Graph OnnxModel::import(Pinner pin, Tapper tap) const {
+  OnnxCase only = importWith(*file, {.tap = tap}, pin);
+  refuseParts(only.unsupported);
+  return std::move(only.graph).value_or(Graph());
 }
 
-OnnxSummary rlx::summarizeOnnx(std::string_view bytes,
-                               const std::string &name) {
-  return reportingOutOfMemory(
-      [&] { return Importer(ModelFile(bytes, name, {})).summary(); });
+OnnxCase OnnxModel::importUsual(Pinner pin, Tapper tap) const {
+  return importWith(*file, {.canRetract = true, .tap = tap}, pin);
 }
 
-OnnxSummary rlx::summarizeOnnxFile(const std::filesystem::path &path) {
-  return reportingOutOfMemory(
-      [&] { return Importer(ModelFile(path)).summary(); });
+OnnxCase OnnxModel::importCase(const std::vector<Port> &inputs,
+                               const Outcomes &outcomes,
+                               const std::map<std::string, Dim> &hints,
+                               Tapper tap) const {
+  return importWith(*file, {true, tap, inputs, true, outcomes, hints}, {});
+}
+
+void OnnxModel::detach() { file->detach(); }
+
+std::map<std::string, int64_t> OnnxModel::opCounts() const {
+  std::map<std::string, int64_t> counts;
+  for (const onnx::NodeProto &node : file->model().graph().node())
+    ++counts[qualifiedOp(node)];
+  return counts;
+}
+
+std::map<std::string, std::filesystem::path> OnnxModel::dataFiles() const {
+  return file->dataPaths();
 }

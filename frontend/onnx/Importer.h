@@ -3,15 +3,25 @@
 #ifndef RLX_FRONTEND_ONNX_IMPORTER_H
 #define RLX_FRONTEND_ONNX_IMPORTER_H
 
+#include "frontend/onnx/Outcomes.h"
 #include "rlx/Graph.h"
 
 #include <filesystem>
 #include <functional>
 
+namespace llvm {
+class MemoryBuffer;
+} // namespace llvm
+
 namespace rlx {
 
-/// Pins some of a graph's symbols. If a model cannot be imported as it is, this
-/// is given a graph of its inputs and metadata, and the import is tried again.
+namespace importer {
+class ModelFile;
+} // namespace importer
+
+/// Pins some of a graph's symbols. If that may change how a model is imported,
+/// this is given a graph of its inputs and metadata, and the import is
+/// repeated.
 using Pinner = const std::function<void(Graph &)> &;
 
 std::vector<Port>
@@ -24,30 +34,57 @@ struct NamedValue {
   /// Null for a sequence, and for what stays inside a branch or a loop.
   Value value;
 };
-
 /// Makes further outputs of a graph, while its values still have their names.
 using Tapper =
     const std::function<void(Graph &, const std::vector<NamedValue> &)> &;
 
-/// The graph keeps no pointer into `bytes`. `name` stands for them in messages.
-/// With an empty folder, a model that has external data is refused.
-Graph importOnnx(std::string_view bytes, const std::string &name,
-                 const std::filesystem::path &externalDataFolder,
-                 Pinner pin = {}, Tapper tap = {});
-Graph importOnnxFile(const std::filesystem::path &path, Pinner pin = {},
-                     Tapper tap = {});
-
-struct OnnxSummary {
+/// One case of a model, for a host that will ask for the others.
+struct OnnxCase {
+  /// It has all of `inputs`, in their order. Null if the import needs the rank
+  /// of an input, or the values of `symbolsNeeded`.
+  std::optional<Graph> graph;
+  std::set<std::string> symbolsNeeded;
+  /// An input with a default has the shape that the file declares.
   std::vector<Port> inputs, outputs;
-  std::map<std::string, int64_t> opCounts;
-  /// One line for each node or port that rlx cannot import.
-  std::vector<std::string> unsupported;
+  /// The inputs that take any rank: ONNX Runtime takes no sizes for no shape.
+  std::set<std::string> shapeless;
+  /// One line for each reason that the graph is null, or for each part of the
+  /// model that rlx cannot import at all.
+  std::vector<std::string> needs, unsupported;
 };
 
-/// Works for a model with unsupported nodes too. An output that depends on one
-/// has the type that the file declares.
-OnnxSummary summarizeOnnx(std::string_view bytes, const std::string &name);
-OnnxSummary summarizeOnnxFile(const std::filesystem::path &path);
+class OnnxModel {
+public:
+  /// `name` stands for the bytes in messages. With an empty `folder`, a model
+  /// that has external data is refused. `path` is that of the file, if any.
+  OnnxModel(std::shared_ptr<llvm::MemoryBuffer> bytes, const std::string &name,
+            const std::filesystem::path &folder = {},
+            const std::filesystem::path &path = {});
+
+  /// A graph whose bets cannot be taken back. It keeps no pointer into the
+  /// bytes. An input is dropped if its default has shaped the graph.
+  Graph import(Pinner pin = {}, Tapper tap = {}) const;
+
+  /// The case that the file declares, with the usual outcome of each bet.
+  OnnxCase importUsual(Pinner pin = {}, Tapper tap = {}) const;
+  /// The case for `inputs`, of which those with a default are left out.
+  OnnxCase importCase(const std::vector<Port> &inputs, const Outcomes &outcomes,
+                      const std::map<std::string, Dim> &hints,
+                      Tapper tap = {}) const;
+
+  /// Reads all that a later import may need, and lets go of the bytes.
+  void detach();
+
+  std::map<std::string, int64_t> opCounts() const;
+  /// The paths of the external data's files, by their names in the model.
+  std::map<std::string, std::filesystem::path> dataFiles() const;
+
+private:
+  std::shared_ptr<importer::ModelFile> file;
+};
+
+/// Throws the error that lists `lines`, unless there are none.
+void refuseParts(const std::vector<std::string> &lines);
 
 /// To and from a serialized TensorProto.
 Tensor parseOnnxTensor(std::string_view bytes, const std::string &name);

@@ -35,9 +35,14 @@ Value sliceAxis(DimFacts &facts, Value x, int64_t axis, Dim start, Dim end,
     invalid("the step on axis {0} is zero", axis);
   step = tame(step);
   Dim size = x.dim(axis);
-  facts.addSize(size);
+  facts.addNonNegative(size);
   Dim last = step > 0 ? size : size - 1;
-  start = sliceBound(facts, start, size, 0, last);
+  // An empty slice may start anywhere. Left as it is, the start keeps `size`
+  // from standing twice in the result's.
+  if (step < 0 || size.isConstant() || !facts.isNonNegative(start))
+    start = sliceBound(facts, start, size, 0, last);
+  else if (start.isConstant())
+    start = tame(start.value());
   end = sliceBound(facts, end, size, step > 0 ? 0 : -1, last);
   Dim distance = facts.larger(step > 0 ? end - start : start - end, 0);
   Dim count = ceilDiv(distance, std::abs(step));
@@ -45,41 +50,17 @@ Value sliceAxis(DimFacts &facts, Value x, int64_t axis, Dim start, Dim end,
                count == 0 || count == 1 ? 1 : step);
 }
 
-Value sliceOp(Node &node) {
-  for (size_t index : {1, 2, 3, 4})
-    if (node.isRunTime(index) ||
-        (index == 4 && node.has(4) && !isStatic(node.dims(4))))
-      return run_time::slice(node);
-  Value x = node.input(0);
-  std::optional<Shape> starts = node.list("starts", 1, 10);
-  std::optional<Shape> ends = node.list("ends", 2, 10);
-  if (!starts || !ends)
-    invalid("the starts or the ends are missing");
-  size_t count = starts->size();
-  Ints axes =
-      node.axes(3, 10, x.rank()).value_or(axisRange(0, std::ssize(*starts)));
-  Ints steps = node.has(4) ? node.ints(4) : Ints(count, 1);
-  if (ends->size() != count || axes.size() != count || steps.size() != count)
-    invalid("found {0} starts, {1} ends, {2} axes and {3} steps", count,
-            ends->size(), axes.size(), steps.size());
-  for (auto [axis, start, end, step] : llvm::zip(axes, *starts, *ends, steps))
-    x = sliceAxis(node.folder.facts(), x, axis, start, end, step);
-  return x;
-}
-
 Value gatherOp(Node &node) {
   Value x = node.input(0), indices = node.input(1);
   int64_t axis = normalizeAxis(node.attr("axis", 0), x.rank());
   std::optional<Scalar> only = node.literal(1);
   if (!only || !isInteger(indices.dtype()))
-    return select(x, axis, indices);
+    return select(x, axis, checkedIndices(node, indices, x.dim(axis)));
 
   // One fixed index makes a view.
-  auto index = only->as<int64_t>();
+  int64_t index = tame(only->as<int64_t>());
   Dim size = x.dim(axis);
-  if (size.isConstant() && (index < -size.value() || index >= size.value()))
-    invalid("index {0} is out of range on axis {1} of {2}", index, axis,
-            str(x.shape()));
+  checkedIndices(node, indices, size);
   return reshape(slice(x, axis, index < 0 ? size + index : index, 1),
                  join({subShape(x.shape(), 0, axis), indices.shape(),
                        subShape(x.shape(), axis + 1, x.rank())}));
@@ -109,6 +90,30 @@ Value oneHot(Node &node) {
 }
 
 } // namespace
+
+Value sliceOp(Node &node) {
+  for (size_t index : {1, 2, 3, 4})
+    if (node.isRunTime(index) ||
+        (index == 4 && node.has(4) && !isStatic(node.dims(4))))
+      return run_time::slice(node);
+  Value x = node.input(0);
+  // The retired DynamicSlice had these inputs earlier.
+  int64_t since = node.has(1) ? 1 : 10;
+  std::optional<Shape> starts = node.list("starts", 1, since);
+  std::optional<Shape> ends = node.list("ends", 2, since);
+  if (!starts || !ends)
+    invalid("the starts or the ends are missing");
+  size_t count = starts->size();
+  Ints axes =
+      node.axes(3, since, x.rank()).value_or(axisRange(0, std::ssize(*starts)));
+  Ints steps = node.has(4) ? node.ints(4) : Ints(count, 1);
+  if (ends->size() != count || axes.size() != count || steps.size() != count)
+    invalid("found {0} starts, {1} ends, {2} axes and {3} steps", count,
+            ends->size(), axes.size(), steps.size());
+  for (auto [axis, start, end, step] : llvm::zip(axes, *starts, *ends, steps))
+    x = sliceAxis(node.folder.facts(), x, axis, start, end, step);
+  return x;
+}
 
 std::vector<Handler> indexingHandlers() {
   return {

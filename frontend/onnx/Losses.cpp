@@ -8,10 +8,14 @@ Value loss(Node &node, Value logChances) {
   Shape shape = logChances.shape();
   shape[normalizeAxis(1, logChances.rank())] = 1;
   Value targets = reshape(cast(node.input(1), DType::I64), shape);
+  std::optional<int64_t> ignored = node.find<int64_t>("ignore_index");
+  checkedIndices(
+      node, ignored ? where(equal(targets, *ignored), 0, targets) : targets,
+      logChances.dim(1));
   Value weights = node.has(2) ? select(widen(node.input(2)), 0, targets)
                               : node.graph.full({logChances.dtype(), shape}, 1);
   Value losses = -gather(logChances, 1, targets) * weights;
-  if (std::optional<int64_t> ignored = node.find<int64_t>("ignore_index")) {
+  if (ignored) {
     losses = where(equal(targets, *ignored), 0, losses);
     weights = where(equal(targets, *ignored), 0, weights);
   }

@@ -1,5 +1,6 @@
 #include "frontend/onnx/ModelFile.h"
 
+#include "ir/FileContents.h"
 #include "ir/Limits.h"
 
 #include "llvm/Support/LEB128.h"
@@ -53,7 +54,7 @@ public:
   Slimmer(llvm::StringRef file, const std::string &name)
       : file(file), name(name) {}
 
-  std::string slim(llvm::StringRef rest, Message type, int depth = 0) const {
+  std::string slim(llvm::StringRef rest, Message type, int depth = 0) {
     // Protobuf stops at 100 messages: 3 for each graph, and 5 in a port.
     constexpr int maxDepth = 31;
     if ((type == Message::Graph || type == Message::Function) &&
@@ -76,9 +77,13 @@ public:
         out << nested;
       } else if (payload.size() >= largeData && type == Message::Tensor &&
                  field == onnx::TensorProto::kRawDataFieldNumber) {
-        write(offsetField, Varint, payload.data() - file.data());
-        write(lengthField, Varint, payload.size());
+        spans.emplace_back(payload.data() - file.data(), payload.size());
+        write(offsetField, Varint, spans.back().first);
+        write(lengthField, Varint, spans.back().second);
       } else {
+        if (type == Message::Tensor &&
+            field == onnx::TensorProto::kExternalDataFieldNumber)
+          noteLocation(payload);
         out.write(start, rest.data() - start);
       }
     }
@@ -89,7 +94,16 @@ public:
     invalid("'{0}' is not an ONNX model", name);
   }
 
+  std::vector<ModelFile::Span> spans;
+  std::set<std::string> locations;
+
 private:
+  void noteLocation(llvm::StringRef bytes) {
+    if (onnx::StringStringEntryProto entry;
+        entry.ParseFromString(bytes.str()) && entry.key() == "location")
+      locations.insert(entry.value());
+  }
+
   [[noreturn]] void cutShort() const {
     // Writers begin with the IR version.
     if (file.front() != (onnx::ModelProto::kIrVersionFieldNumber << 3 | Varint))
@@ -133,15 +147,6 @@ private:
   const std::string &name;
 };
 
-std::shared_ptr<llvm::MemoryBuffer> mapFile(const fs::path &path) {
-  auto buffer = llvm::MemoryBuffer::getFile(path.string(), /*IsText=*/false,
-                                            /*RequiresNullTerminator=*/false);
-  if (!buffer)
-    invalid("cannot read '{0}': {1}", path.string(),
-            buffer.getError().message());
-  return std::move(*buffer);
-}
-
 /// Keeps data that was copied from counting twice in the process's memory.
 /// MemoryBuffer::dontNeedIfMmap gives advice that glibc drops.
 void releasePages(const llvm::MemoryBuffer &file) {
@@ -167,30 +172,26 @@ bool isInside(const fs::path &path, const fs::path &folder) {
   return !relative.empty() && *relative.begin() != "..";
 }
 
-/// The folder that links in a snapshot of a Hugging Face cache lead to.
-fs::path cacheBlobs(fs::path folder) {
+/// Whether `target` is where a link in a snapshot of a Hugging Face cache may
+/// lead: among its repository's blobs, or those that all repositories share.
+bool isCacheBlob(const fs::path &target, fs::path folder) {
   for (; folder.has_relative_path(); folder = folder.parent_path())
-    if (folder.filename() == "snapshots")
-      return folder.parent_path() / "blobs";
-  return {};
+    if (fs::path repository = folder.parent_path();
+        folder.filename() == "snapshots")
+      return isInside(target, resolved(repository / "blobs")) ||
+             isInside(target, resolved(repository.parent_path() / "blobs"));
+  return false;
 }
 
 } // namespace
 
-ModelFile::ModelFile(const fs::path &path)
-    : name(path.string()),
-      folder(path.has_parent_path() ? path.parent_path() : "."),
-      realFolder(resolved(path).parent_path()), mapping(mapFile(path)),
-      bytes(mapping->getBuffer()) {
-  parse();
-}
-
-ModelFile::ModelFile(llvm::StringRef bytes, std::string name, fs::path folder)
-    : name(std::move(name)), folder(std::move(folder)), bytes(bytes) {
-  parse();
-}
-
-void ModelFile::parse() {
+ModelFile::ModelFile(std::shared_ptr<llvm::MemoryBuffer> given,
+                     std::string givenName, fs::path folder,
+                     const fs::path &path)
+    : name(std::move(givenName)), folder(std::move(folder)),
+      realFolder(resolved(path).parent_path()), contents(std::move(given)),
+      contentBytes(contents->getBufferSize()) {
+  llvm::StringRef bytes = contents->getBuffer();
   if (bytes.empty())
     invalid("'{0}' is empty", name);
   refuseLfsPointer(bytes, name);
@@ -200,11 +201,61 @@ void ModelFile::parse() {
   if (!proto.has_graph())
     invalid("'{0}' holds no graph: it is cut short, or is not an ONNX model",
             name);
+  for (Span span : slimmer.spans)
+    copies[span] = {};
+  for (const std::string &location : slimmer.locations)
+    dataFiles[location] = nullptr;
+}
+
+Tensor ModelFile::copyOf(Span span) const {
+  auto found = copies.find(span);
+  if (found == copies.end())
+    invalid("its data has fields that ONNX does not define");
+  Tensor &copy = found->second;
+  if (!copy) {
+    copy =
+        Tensor::uninitialized(DType::U8, {static_cast<int64_t>(span.second)});
+    std::copy_n(contents->getBufferStart() + span.first, span.second,
+                static_cast<char *>(copy.data()));
+    releasePages(*contents);
+  }
+  return copy;
+}
+
+const std::shared_ptr<llvm::MemoryBuffer> &
+ModelFile::dataFile(const std::string &location) const {
+  std::shared_ptr<llvm::MemoryBuffer> &file = dataFiles[location];
+  if (!file) {
+    file = readFile(locate(location));
+    dataFileBytes += file->getBufferSize();
+  }
+  checkUnchanged(file->getBufferStart());
+  return file;
+}
+
+std::map<std::string, fs::path> ModelFile::dataPaths() const {
+  std::map<std::string, fs::path> paths;
+  for (const auto &[location, file] : dataFiles)
+    if (std::error_code ignored;
+        file || (!folder.empty() &&
+                 isInside(fs::path(location).lexically_normal(), ".") &&
+                 fs::is_regular_file(folder / location, ignored)))
+      paths[location] = folder / location;
+  return paths;
+}
+
+void ModelFile::detach() {
+  for (const auto &entry : copies)
+    copyOf(entry.first);
+  contents = nullptr;
+  for (const auto &entry : dataPaths())
+    dataFile(entry.first);
+  folder.clear();
 }
 
 uint64_t ModelFile::allowance() const {
   // One byte of a varint can stand for eight.
-  return maxExpansionBytes + 8 * (bytes.size() + dataFileBytes);
+  return maxExpansionBytes + 8 * (contentBytes + dataFileBytes);
 }
 
 Tensor ModelFile::read(const onnx::TensorProto &tensor) const try {
@@ -217,11 +268,11 @@ Tensor ModelFile::read(const onnx::TensorProto &tensor) const try {
       place[field.number()] = field.varint();
   if (!place.contains(offsetField))
     return decodeTensor(tensor);
-  Tensor copy = decodeTensor(
-      tensor, bytes.substr(place[offsetField], place[lengthField]));
-  if (mapping)
-    releasePages(*mapping);
-  return copy;
+  auto raw = std::make_shared<Tensor>(
+      copyOf({place[offsetField], place[lengthField]}));
+  return decodeTensor(
+      tensor,
+      llvm::StringRef(static_cast<char *>(raw->data()), raw->byteSize()), raw);
 } catch (const Exhausted &error) {
   exhausted("tensor '{0}': {1}", tensor.name(), error.what());
 } catch (const Error &error) {
@@ -265,8 +316,7 @@ fs::path ModelFile::locate(const std::string &location) const {
   fs::path relative = fs::path(location).lexically_normal();
   fs::path base = resolved(folder), target = resolved(folder / relative);
   bool linksAway = !target.empty() && !isInside(target, base) &&
-                   !isInside(target, realFolder) &&
-                   !isInside(target, cacheBlobs(base));
+                   !isInside(target, realFolder) && !isCacheBlob(target, base);
   if (!isInside(relative, ".") || linksAway)
     invalid("its data file '{0}' is outside the model's folder", location);
   if (!fs::is_regular_file(target))
@@ -285,16 +335,14 @@ Tensor ModelFile::readExternal(const onnx::TensorProto &tensor) const {
     return value;
   };
   uint64_t offset = number("offset", 0);
-  uint64_t length = number("length", rawSize(tensor));
+  // To ONNX Runtime, a length of 0 is one that was left out.
+  uint64_t length = number("length", 0);
+  length = length ? length : rawSize(tensor);
   const std::string &location = entries["location"];
   if (location.empty())
     invalid("its external data has no location");
 
-  std::shared_ptr<llvm::MemoryBuffer> &file = dataFiles[location];
-  if (!file) {
-    file = mapFile(locate(location));
-    dataFileBytes += file->getBufferSize();
-  }
+  const std::shared_ptr<llvm::MemoryBuffer> &file = dataFile(location);
   llvm::StringRef data = file->getBuffer();
   refuseLfsPointer(data, location);
   if (offset > data.size() || length > data.size() - offset)

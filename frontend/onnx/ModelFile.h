@@ -12,13 +12,12 @@
 namespace rlx::importer {
 
 /// A parsed model and the data of its tensors. Large data stays out of the
-/// messages: it is copied once, when it is read, or mapped if it is external.
+/// messages: it is copied once, when it is first read, unless it is external.
 class ModelFile {
 public:
-  explicit ModelFile(const std::filesystem::path &path);
-  /// `bytes` must outlive this object.
-  ModelFile(llvm::StringRef bytes, std::string name,
-            std::filesystem::path folder);
+  /// As for OnnxModel.
+  ModelFile(std::shared_ptr<llvm::MemoryBuffer> contents, std::string name,
+            std::filesystem::path folder, const std::filesystem::path &path);
 
   const onnx::ModelProto &model() const { return proto; }
   Tensor read(const onnx::TensorProto &tensor) const;
@@ -28,8 +27,18 @@ public:
   /// functions and unrolled loops are written out.
   uint64_t allowance() const;
 
+  /// Reads the data that is still unread, and lets go of the contents.
+  void detach();
+  /// Of those files of external data that exist.
+  std::map<std::string, std::filesystem::path> dataPaths() const;
+
+  /// The offset and the length of some raw data in the contents.
+  using Span = std::pair<uint64_t, uint64_t>;
+
 private:
-  void parse();
+  Tensor copyOf(Span span) const;
+  const std::shared_ptr<llvm::MemoryBuffer> &
+  dataFile(const std::string &location) const;
   Tensor readExternal(const onnx::TensorProto &tensor) const;
   std::filesystem::path locate(const std::string &location) const;
 
@@ -37,11 +46,13 @@ private:
   std::filesystem::path folder;
   /// Where the model's own file is, once links are followed.
   std::filesystem::path realFolder;
-  std::shared_ptr<llvm::MemoryBuffer> mapping;
-  llvm::StringRef bytes;
+  std::shared_ptr<llvm::MemoryBuffer> contents;
+  uint64_t contentBytes;
   onnx::ModelProto proto;
-  mutable uint64_t dataFileBytes = 0;
+  /// These two have all that the model names, with null for what is unread.
+  mutable std::map<Span, Tensor> copies;
   mutable std::map<std::string, std::shared_ptr<llvm::MemoryBuffer>> dataFiles;
+  mutable uint64_t dataFileBytes = 0;
 };
 
 /// Throws for a number of TensorProto.DataType that rlx has no type for.

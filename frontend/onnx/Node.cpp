@@ -9,9 +9,9 @@ using onnx::AttributeProto;
 
 Node::Node(const onnx::NodeProto &proto, int64_t opset,
            std::vector<Value> operands, const ModelFile &file, Graph &graph,
-           ShapeFolder &folder)
-    : Composer(graph), graph(graph), opset(opset), folder(folder), proto(proto),
-      file(file), operands(std::move(operands)),
+           ShapeFolder &folder, Bets &bets)
+    : Composer(graph), graph(graph), opset(opset), folder(folder), bets(bets),
+      proto(proto), file(file), operands(std::move(operands)),
       readInputs(proto.input_size()) {}
 
 std::string Node::name() const { return nodeName(proto); }
@@ -179,9 +179,14 @@ std::optional<Shape> Node::list(const char *name, size_t index, int64_t since) {
 }
 
 std::optional<Ints> Node::axes(size_t index, int64_t since, int64_t rank) {
-  if (std::optional<Shape> values = list("axes", index, since))
-    return normalizeAxes(staticSizes(*values), rank);
-  return std::nullopt;
+  std::optional<Shape> values = list("axes", index, since);
+  if (!values)
+    return std::nullopt;
+  Ints distinct;
+  for (int64_t axis : staticSizes(*values))
+    if (!llvm::is_contained(distinct, normalizeAxis(axis, rank)))
+      distinct.push_back(normalizeAxis(axis, rank));
+  return distinct;
 }
 
 size_t Node::outputCount() const { return proto.output_size(); }

@@ -5,6 +5,7 @@
 #include "builder/Control.h"
 #include "builder/ShapeFolder.h"
 #include "builder/Shapes.h"
+#include "frontend/onnx/Bets.h"
 #include "ir/Fail.h"
 
 namespace onnx {
@@ -22,7 +23,7 @@ class Node : public Composer {
 public:
   /// An input that the node leaves out is null in `operands`.
   Node(const onnx::NodeProto &proto, int64_t opset, std::vector<Value> operands,
-       const ModelFile &file, Graph &graph, ShapeFolder &folder);
+       const ModelFile &file, Graph &graph, ShapeFolder &folder, Bets &bets);
 
   std::string name() const;
   /// Refuses the node, as only a run gives this input its value.
@@ -68,7 +69,8 @@ public:
 
   /// A list that was an attribute until opset `since` made it an input.
   std::optional<Shape> list(const char *name, size_t index, int64_t since);
-  /// The same for the list "axes", normalized for `rank`.
+  /// The same for the list "axes", normalized for `rank`. An axis that is
+  /// given twice counts once.
   std::optional<Ints> axes(size_t index, int64_t since, int64_t rank);
 
   size_t outputCount() const;
@@ -80,6 +82,7 @@ public:
   Graph &graph;
   const int64_t opset;
   ShapeFolder &folder;
+  Bets &bets;
 
 private:
   const onnx::AttributeProto *attribute(const char *name);

@@ -23,16 +23,14 @@ bool mentions(StringRef formula, const std::string &symbol) {
       .match(formula);
 }
 
-std::string
-adviseOnSymbols(const std::vector<Port> &inputs,
-                llvm::function_ref<bool(const std::string &)> matters) {
-  std::string advice;
-  llvm::StringSet<> seen;
+Advice adviseOnSymbols(const std::vector<Port> &inputs,
+                       llvm::function_ref<bool(const std::string &)> matters) {
+  Advice advice;
   for (const Port &input : inputs)
     for (auto [axis, size] : llvm::enumerate(input.type.shape))
       if (auto symbol = size.symbolName();
-          symbol && matters(*symbol) && seen.insert(*symbol).second)
-        advice += llvm::formatv(
+          symbol && matters(*symbol) && advice.symbols.insert(*symbol).second)
+        advice.text += llvm::formatv(
             "; pin axis {0} of the model's input '{1}', as with --dim {2}=N",
             axis, input.name, *symbol);
   return advice;
@@ -57,23 +55,23 @@ llvm::StringSet<> sourcesOf(StringRef name, const onnx::GraphProto &body) {
   return sources;
 }
 
-std::string adviseOnValue(StringRef name, const onnx::GraphProto &body,
-                          const std::vector<Port> &inputs) {
+Advice adviseOnValue(StringRef name, const onnx::GraphProto &body,
+                     const std::vector<Port> &inputs) {
   llvm::StringSet<> sources = sourcesOf(name, body);
   std::string advice;
   for (const Port &input : inputs)
     if (sources.contains(input.name))
       advice += "; make the model's input '" + input.name + "' a constant";
   if (!advice.empty())
-    return advice;
+    return {advice};
   // Then it comes from sizes, and any of the symbols may be among them.
   return adviseOnSymbols(inputs, [](auto &) { return true; });
 }
 
 } // namespace
 
-std::string pinAdvice(StringRef problem, const onnx::GraphProto &body,
-                      const std::vector<Port> &inputs) {
+Advice pinAdvice(StringRef problem, const onnx::GraphProto &body,
+                 const std::vector<Port> &inputs) {
   for (StringRef pattern : {R"(the list [^[]*\[(.*)\] is known only at run)",
                             "the size (.*) must be a constant"})
     if (StringRef formula = capture(pattern, problem); !formula.empty())
@@ -82,7 +80,7 @@ std::string pinAdvice(StringRef problem, const onnx::GraphProto &body,
       });
   StringRef name =
       capture(R"(input [0-9]+ \('(.*)'\) is known only at)", problem);
-  return name.empty() ? "" : adviseOnValue(name, body, inputs);
+  return name.empty() ? Advice() : adviseOnValue(name, body, inputs);
 }
 
 } // namespace rlx::importer

@@ -9,10 +9,16 @@
 
 namespace rlx::importer {
 
+struct Advice {
+  std::string text;
+  /// The symbols that it says to pin.
+  std::set<std::string> symbols;
+};
+
 /// If `problem` says that a size or a value must be known before the run, a
 /// clause on the model's inputs that decide it. Otherwise nothing.
-std::string pinAdvice(llvm::StringRef problem, const onnx::GraphProto &body,
-                      const std::vector<Port> &inputs);
+Advice pinAdvice(llvm::StringRef problem, const onnx::GraphProto &body,
+                 const std::vector<Port> &inputs);
 
 } // namespace rlx::importer
 

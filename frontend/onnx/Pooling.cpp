@@ -8,14 +8,47 @@
 namespace rlx::importer {
 namespace {
 
-Window poolWindow(Node &node, Value x) {
-  return readWindow(node, x, node.attr<Ints>("kernel_shape"));
+/// With padding to the same size, that is the size in both modes.
+bool ceilMode(Node &node) {
+  return node.flag("ceil_mode") && !readAutoPad(node).starts_with("SAME");
 }
 
-/// With automatic padding, the spec's sizes are the same in both modes.
-bool ceilMode(Node &node) {
-  return node.flag("ceil_mode") && readAutoPad(node) == "NOTSET";
-}
+/// A pool's window, and whether it has any position. ONNX Runtime rounds their
+/// count toward zero, so a window that is a little too long for the input has
+/// one, and covers what there is.
+struct Pooling {
+  Pooling(Node &node, Value x)
+      : window(readWindow(node, x, node.attr<Ints>("kernel_shape"))),
+        ceil(ceilMode(node)), shape(x.shape()) {
+    for (size_t axis = 0; axis < window.rank(); ++axis) {
+      Dim &size = shape[axis + 2];
+      Dim count = window.positions(axis, size, ceil);
+      Dim padded = size + window.padBefore[axis] + window.padAfter[axis];
+      if (node.bets.isNonNegative(count - 1, "the window fits in the input")) {
+        size = count;
+        continue;
+      }
+      int64_t length = node.bets.settle(padded, 0, [](int64_t value) {
+        return llvm::formatv("the padded input has the size {0}", value);
+      });
+      size = (length - window.span(axis).value()) / window.strides[axis] + 1;
+      if (size.value() < 0 || length == 0)
+        invalid("the window does not fit in the padded input");
+      window.kernel[axis] = (length - 1) / window.dilations[axis] + 1;
+    }
+  }
+
+  Value apply(Value x, PoolKind kind, bool countsPadding = false) const {
+    if (llvm::is_contained(llvm::drop_begin(shape, 2), 0))
+      return reshape(slice(x, 0, 0, 0), shape);
+    return pool(x, kind, window, ceil, countsPadding);
+  }
+
+  Window window;
+  bool ceil;
+  /// The result's.
+  Shape shape;
+};
 
 Value toColumnMajor(Node &node, Value position, const Shape &shape) {
   Value result;
@@ -30,13 +63,13 @@ Value toColumnMajor(Node &node, Value position, const Shape &shape) {
 
 Results maxPool(Node &node) {
   Value x = node.input(0);
-  Window window = poolWindow(node, x);
-  Value y = pool(x, PoolKind::Max, window, ceilMode(node));
+  Pooling pooling(node, x);
+  Value y = pooling.apply(x, PoolKind::Max);
   bool columnMajor = node.flag("storage_order");
   if (!node.wants(1))
     return y;
   Shape plane = subShape(x.shape(), 2, x.rank());
-  Value position = findMaxima(node, x, y, window);
+  Value position = findMaxima(node, x, y, pooling.window);
   if (columnMajor)
     position = toColumnMajor(node, position, plane);
   Value planes = reshape(node.graph.arange(x.dim(0) * x.dim(1)),
@@ -54,16 +87,18 @@ double readPower(Node &node) {
 Value lpPool(Node &node) {
   Value x = node.input(0);
   double p = readPower(node);
-  Window window = poolWindow(node, x);
+  Pooling pooling(node, x);
+  Window &window = pooling.window;
   // With padding under all of the last window, each mean has the same divisor.
-  for (int64_t axis = 0; ceilMode(node) && axis < x.rank() - 2; ++axis) {
+  for (int64_t axis = 0; pooling.ceil && axis < x.rank() - 2; ++axis) {
     Dim size = x.dim(axis + 2);
     Dim last = (window.positions(axis, size, true) - 1) * window.strides[axis];
     window.padAfter[axis] =
         max(last + window.span(axis) - size - window.padBefore[axis], 0);
   }
-  Value mean = pool(pow(abs(widen(x)), p), PoolKind::Mean, window,
-                    /*ceilMode=*/false, /*countIncludePad=*/true);
+  pooling.ceil = false;
+  Value mean = pooling.apply(pow(abs(widen(x)), p), PoolKind::Mean,
+                             /*countsPadding=*/true);
   return cast(pow(mean * llvm::product_of(window.kernel, 1.0), 1 / p),
               x.dtype());
 }
@@ -91,8 +126,11 @@ Value maxUnpool(Node &node) {
                       window.span(axis) - window.padBefore[axis] -
                       window.padAfter[axis];
   Value zeros = node.graph.full({x.dtype(), {product(shape)}}, 0);
-  Value y = reshape(
-      scatter(zeros, 0, mergeFrom(node.input(1), 0), mergeFrom(x, 0)), shape);
+  Value places = node.input(1);
+  if (!node.has(2))
+    checkedIndices(node, places, product(shape), /*fromEnd=*/false);
+  Value y =
+      reshape(scatter(zeros, 0, mergeFrom(places, 0), mergeFrom(x, 0)), shape);
   if (!node.has(2))
     return y;
   // As in ONNX's own tests, the indices count in the shape before it grows.
@@ -105,8 +143,8 @@ Value maxUnpool(Node &node) {
 } // namespace
 
 Value averagePool(Node &node, Value x) {
-  return pool(x, PoolKind::Mean, poolWindow(node, x), ceilMode(node),
-              node.flag("count_include_pad"));
+  return Pooling(node, x).apply(x, PoolKind::Mean,
+                                node.flag("count_include_pad"));
 }
 
 std::vector<Handler> poolHandlers() {

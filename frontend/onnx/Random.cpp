@@ -4,30 +4,39 @@
 #include "builder/compose/Compositions.h"
 #include "frontend/onnx/Handlers.h"
 
-#include "llvm/Support/xxhash.h"
-
 namespace rlx::importer {
 namespace {
 
-/// Nodes without a seed differ by their names.
-uint64_t seedOf(Node &node) {
+/// Nodes with one seed draw alike, as in ONNX Runtime. Each trip of a loop and
+/// each call of a function draws anew.
+Value keyOf(Node &node, std::optional<uint64_t> seed) {
+  const Bets::Site &site = node.bets.site;
+  Value key =
+      randomKey(node, seed ? *seed + site.outer : site.path, seed.has_value());
+  for (Value trip : node.bets.trips)
+    key = branchKey(key, trip);
+  return key;
+}
+
+Value keyOf(Node &node) {
   std::optional<double> seed = node.find<double>("seed");
-  return seed ? std::bit_cast<uint64_t>(*seed) : llvm::xxh3_64bits(node.name());
+  return keyOf(node, seed ? std::optional(std::bit_cast<uint64_t>(*seed))
+                          : std::nullopt);
 }
 
 Value randomUniform(Node &node, const TensorType &type) {
   double low = node.attr("low", 0.0), high = node.attr("high", 1.0);
-  return uniform(node, type, seedOf(node)) * (high - low) + low;
+  return uniform(node, type, keyOf(node)) * (high - low) + low;
 }
 
 Value randomNormal(Node &node, const TensorType &type) {
-  return normal(node, type, seedOf(node)) * node.attr("scale", 1.0) +
+  return normal(node, type, keyOf(node)) * node.attr("scale", 1.0) +
          node.attr("mean", 0.0);
 }
 
 Value bernoulli(Node &node, const TensorType &) {
   Value chance = asFloat(node.input(0));
-  return uniform(node, chance.type(), seedOf(node)) < chance;
+  return uniform(node, chance.type(), keyOf(node)) < chance;
 }
 
 using Distribution = Value (*)(Node &, const TensorType &);
@@ -57,7 +66,7 @@ Value multinomial(Node &node) {
   Value totals = cumulative(softmax(logits, 1), ReduceKind::Sum, 1);
   totals = reshape(totals, {logits.dim(0), 1, logits.dim(1)});
   Shape shape{logits.dim(0), node.attr("sample_size", 1), 1};
-  Value samples = uniform(node, {DType::F64, shape}, seedOf(node)) *
+  Value samples = uniform(node, {DType::F64, shape}, keyOf(node)) *
                   reduce(totals, ReduceKind::Max, {2});
   Value passed =
       cast(totals <= samples, node.findType("dtype").value_or(DType::I32));
@@ -76,7 +85,7 @@ Results dropout(Node &node) {
     return {x, node.wants(1) ? node.graph.full({maskType, x.shape()}, true)
                              : Value()};
   }
-  Value draws = uniform(node, x.type(), seed ? *seed : seedOf(node));
+  Value draws = uniform(node, x.type(), keyOf(node, seed));
   ratio = ratio ? cast(reshape(ratio, {}), draws.dtype())
                 : node.graph.full({draws.dtype(), {}}, 0.5);
   ratio = where(reshape(node.input(2), {}), ratio, 0);

@@ -59,8 +59,10 @@ auto argExtreme(ReduceKind kind) {
   return [=](Node &node) {
     Value x = node.input(0);
     int64_t axis = normalizeAxis(node.attr("axis", 0), x.rank());
-    if (x.dim(axis) == 0)
-      invalid("axis {0} of {1} has no elements", axis, str(x.shape()));
+    Shape others = x.shape();
+    others[axis] = 1;
+    requireAtLeast(node.graph, x.dim(axis), min(product(others), 1),
+                   "the axis has no elements to choose from");
     bool last = node.flag("select_last_index");
     return finish(node, findExtreme(node, x, kind, axis, last), {axis});
   };

@@ -19,7 +19,8 @@ std::vector<Stretch> byScales(Node &node, const Ints &axes, Value scales) {
         stretches.emplace_back(Stretch{.axis = axis,
                                        .from = node.input(0).dim(axis),
                                        .numerator = cast(scale, F64),
-                                       .denominator = valueOf(node, 1, F64)});
+                                       .denominator = valueOf(node, 1, F64),
+                                       .isByScale = true});
     // A scale such as 2 or 0.5 keeps a symbolic size an expression.
     constexpr int64_t parts = 256;
     double inParts = 0.5;

@@ -121,7 +121,7 @@ Value run_time::slice(Node &node) {
     ends = list.spread(ends, node.graph.dims(x.shape()));
     steps = list.spread(steps, 1);
   } else {
-    axes = node.axes(3, 10, x.rank()).value_or(axisRange(0, count.value()));
+    axes = node.axes(3, 1, x.rank()).value_or(axisRange(0, count.value()));
   }
 
   Shape lengths;

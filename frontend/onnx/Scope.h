@@ -19,9 +19,10 @@ struct Item {
     Blocked, ///< It comes from something that is unsupported.
     Absent,  ///< An input that is left out, or an empty optional.
     Tensor,
-    List,  ///< A sequence of `elements`.
-    Stack, ///< A sequence of the slices along the first axis of `tensor`.
-    Tail,  ///< The `elements` that one trip appends to carried value `origin`.
+    List,   ///< A sequence of `elements`.
+    Stack,  ///< A sequence of the slices along the first axis of `tensor`.
+    Ragged, ///< As Ragged.h says: `tensor`, and the one of `elements`.
+    Tail,   ///< The `elements` that one trip appends to a carried sequence.
   };
 
   Item(Kind kind = Blocked) : kind(kind) {}
@@ -40,7 +41,10 @@ struct Item {
   Kind kind;
   Value tensor;
   Values elements;
-  size_t origin = 0;
+  /// For each axis of a ragged sequence's elements, the size that all have.
+  std::vector<std::optional<Dim>> sharedSizes;
+  /// Stands for a tail's sequence, and holds the type that was last appended.
+  std::shared_ptr<std::optional<TensorType>> sample;
 };
 
 using Items = std::vector<Item>;
@@ -61,6 +65,10 @@ public:
       invalid("the value '{0}' is defined twice", name);
   }
 
+  /// Of two initializers with one name, ONNX Runtime takes the later.
+  void redefine(const std::string &name, Binding binding) {
+    bindings[name] = std::move(binding);
+  }
   bool defines(const std::string &name) const {
     return bindings.contains(name);
   }

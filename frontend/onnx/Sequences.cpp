@@ -1,8 +1,10 @@
 // Sequences and optionals inside a graph. A sequence is a list of values while
-// its length and the positions are known, and otherwise one stacked tensor.
+// its length and the positions are known. Otherwise it is one stacked tensor,
+// if its elements have one shape, or else ragged.
 
+#include "frontend/onnx/Ragged.h"
+#include "frontend/onnx/Repetition.h"
 #include "frontend/onnx/Sizes.h"
-#include "frontend/onnx/Walker.h"
 
 namespace rlx::importer {
 namespace {
@@ -12,8 +14,8 @@ constexpr int64_t maxListLength = 4096;
 
 void checkSequence(const Item &item) {
   if (item.kind == Item::Tail)
-    unsupported("a loop of unknown length can only append to a sequence");
-  if (item.kind != Item::List && item.kind != Item::Stack)
+    throw NeedsSequence();
+  if (item.kind == Item::Tensor || item.kind == Item::Absent)
     invalid("expected a sequence");
 }
 
@@ -24,6 +26,8 @@ Item firstInput(Call &call) {
 
 Dim lengthOf(const Item &sequence) {
   checkSequence(sequence);
+  if (sequence.kind == Item::Ragged)
+    return ragged::length(sequence);
   return sequence.kind == Item::List ? std::ssize(sequence.elements)
                                      : sequence.tensor.dim(0);
 }
@@ -32,22 +36,61 @@ Dim lengthOf(const Item &sequence) {
 Dim position(Node &node, size_t index, const Dim &length, const Dim &places) {
   Value given = cast(reshape(node.input(index), {}), DType::I64);
   Dim place = sizeFrom(where(given < 0, given + node.operand(length), given));
+  if (places == 0)
+    invalid("the sequence is empty");
   requireAtLeast(node.graph, place, 0, "the position is before the sequence");
   requireAtLeast(node.graph, places, place + 1,
                  "the position is past the sequence");
   return place;
 }
 
+/// Whether the elements, with those in `added`, are known to have one shape.
+bool isEven(const Item &sequence, Values added = {}) {
+  if (sequence.kind == Item::List)
+    llvm::append_range(added, sequence.elements);
+  if (Value all = sequence.tensor;
+      sequence.kind == Item::Stack && !added.empty() &&
+      subShape(all.shape(), 1, all.rank()) != added[0].shape())
+    return false;
+  return sequence.kind != Item::Ragged && haveOneShape(added);
+}
+
+/// For a list that has no other form, as it is empty or mixes ranks.
+int64_t settledPlace(Node &node, const Dim &place) {
+  return node.bets.settle(place, 0, [](int64_t value) {
+    return llvm::formatv("the position in the sequence is {0}", value);
+  });
+}
+
+bool staysList(const Item &sequence, const Dim &place, Values added = {}) {
+  llvm::append_range(added, sequence.elements);
+  return sequence.kind == Item::List &&
+         (place.isConstant() || sequence.elements.empty() ||
+          !llvm::all_equal(llvm::map_range(added, std::mem_fn(&Value::rank))));
+}
+
+Value elementOf(Node &node, const Item &sequence, const Dim &place) {
+  if (staysList(sequence, place))
+    return sequence.elements.at(settledPlace(node, place));
+  return isEven(sequence)
+             ? at(stackOf(node, sequence), 0, place)
+             : ragged::element(ragged::from(node, sequence).value_or(sequence),
+                               place);
+}
+
 /// Puts `added` in the place of `removed` elements.
-Item splice(Item sequence, const Dim &place, int64_t removed,
+Item splice(Node &node, Item sequence, const Dim &place, int64_t removed,
             const Values &added) {
-  if (sequence.kind == Item::List && place.isConstant()) {
+  if (staysList(sequence, place, added)) {
     Values &list = sequence.elements;
-    auto first = list.begin() + place.value();
+    auto first = list.begin() + settledPlace(node, place);
     list.insert(list.erase(first, first + removed), added.begin(), added.end());
     return sequence;
   }
-  Value stack = stackOf(sequence);
+  if (!isEven(sequence, added))
+    return ragged::splice(node, ragged::from(node, sequence).value_or(sequence),
+                          place, removed, added);
+  Value stack = stackOf(node, sequence);
   Dim rest = place + removed;
   Values parts{slice(stack, 0, 0, place)};
   for (Value element : added)
@@ -56,16 +99,22 @@ Item splice(Item sequence, const Dim &place, int64_t removed,
   return Item::stack(cat(parts, 0));
 }
 
+Item appended(Node &node, Item sequence, Value x) {
+  if (sequence.kind != Item::Tail)
+    return splice(node, sequence, lengthOf(sequence), 0, {x});
+  *sequence.sample = x.type();
+  sequence.elements.push_back(x);
+  return sequence;
+}
+
 Items insert(Call &call) {
   Node &node = call.node;
   Item sequence = firstInput(call);
-  if (sequence.kind == Item::Tail && !node.has(2)) {
-    sequence.elements.push_back(node.input(1));
-    return {sequence};
-  }
+  if (!node.has(2))
+    return {appended(node, sequence, node.input(1))};
   Dim length = lengthOf(sequence);
-  Dim place = node.has(2) ? position(node, 2, length, length + 1) : length;
-  return {splice(sequence, place, 0, {node.input(1)})};
+  return {splice(node, sequence, position(node, 2, length, length + 1), 0,
+                 {node.input(1)})};
 }
 
 Items erase(Call &call) {
@@ -74,16 +123,14 @@ Items erase(Call &call) {
   Dim length = lengthOf(sequence);
   requireAtLeast(node.graph, length, 1, "the sequence is empty");
   Dim place = node.has(1) ? position(node, 1, length, length) : length - 1;
-  return {splice(sequence, place, 1, {})};
+  return {splice(node, sequence, place, 1, {})};
 }
 
 Items elementAt(Call &call) {
   Item sequence = firstInput(call);
   Dim length = lengthOf(sequence);
   Dim place = position(call.node, 1, length, length);
-  if (sequence.kind == Item::List && place.isConstant())
-    return {sequence.elements[place.value()]};
-  return {at(stackOf(sequence), 0, place)};
+  return {elementOf(call.node, sequence, place)};
 }
 
 Items length(Call &call) {
@@ -95,7 +142,9 @@ Items concat(Call &call) {
   checkSequence(sequence);
   auto axis = call.node.attr<int64_t>("axis");
   if (call.node.flag("new_axis"))
-    return {moveAxis(stackOf(sequence), 0, axis)};
+    return {moveAxis(stackOf(call.node, sequence), 0, axis)};
+  if (sequence.kind == Item::Ragged)
+    return {ragged::concat(call.node, sequence, axis)};
   if (sequence.kind == Item::List)
     return {cat(sequence.elements, axis)};
   Value stack = sequence.tensor;
@@ -111,14 +160,21 @@ Items split(Call &call) {
   int64_t axis = normalizeAxis(node.attr("axis", 0), x.rank());
   bool keepsAxis = node.flag("keepdims", true) || node.has(1);
   Dim total = x.dim(axis);
+  if (node.has(1) && !isStatic(node.input(1).shape()))
+    return {ragged::split(node, x, axis,
+                          cast(inputOfRank(node, 1, 1), DType::I64))};
   Shape sizes = node.has(1) ? node.dims(1) : Shape{1};
   if (!node.has(1) || node.input(1).rank() == 0) {
     Dim size = sizes[0];
     requireAtLeast(node.graph, size, 1, "the parts must not be empty");
     Dim count = ceilDiv(total, size);
     if (!count.isConstant() || count.value() > maxListLength) {
-      requireEqual(node.graph, count * size, total,
-                   "a sequence of unknown length needs parts of one size");
+      if (count * size != total) {
+        Value left =
+            node.operand(total) - countUp(node, count) * node.operand(size);
+        return {ragged::split(
+            node, x, axis, apply(Function::Minimum, left, node.operand(size)))};
+      }
       Shape shape = x.shape();
       shape[axis] = size;
       shape.insert(shape.begin() + axis, count);
@@ -148,37 +204,22 @@ Items map(Call &call) {
     if (!node.optionalInput(index))
       requireEqual(node.graph, lengthOf(input), count,
                    "the sequences differ in length");
-  auto mapOne = [&](llvm::function_ref<Value(const Item &)> pick) {
+  Repetition plan{
+      valueOf(node, count), {}, Items(body.output_size(), Item::List)};
+  return plan.run(call, [&](Value number, Items lists, int64_t part) {
     Items arguments;
     for (const Item &input : call.inputs)
-      arguments.emplace_back(input.kind == Item::Tensor ? input.tensor
-                                                        : pick(input));
-    Values results;
-    llvm::transform(call.inlined(body, arguments), std::back_inserter(results),
-                    tensorOf);
-    return results;
-  };
-  Items results(body.output_size(), Item::List);
-  if (call.inputs[0].kind == Item::Stack) {
-    Values stacks = loop(node.graph, count, {}, [&](Value i, const Values &) {
-      Trip trip;
-      call.walker.search([&] {
-        trip.stacked =
-            mapOne([&](const Item &all) { return select(stackOf(all), 0, i); });
-      });
-      return trip;
-    });
-    llvm::transform(stacks, results.begin(), Item::stack);
-    return results;
-  }
-  for (int64_t i = 0; i < count.value(); ++i) {
-    Values mapped = mapOne([&](const Item &all) {
-      return all.kind == Item::List ? all.elements[i] : at(all.tensor, 0, i);
-    });
-    for (auto [result, element] : llvm::zip(results, mapped))
-      result.elements.push_back(element);
-  }
-  return results;
+      if (input.kind == Item::Stack)
+        arguments.emplace_back(select(input.tensor, 0, number));
+      else
+        arguments.emplace_back(input.kind == Item::Tensor
+                                   ? input.tensor
+                                   : elementOf(node, input, sizeFrom(number)));
+    for (auto [list, result] :
+         llvm::zip(lists, call.inlined(body, arguments, part)))
+      list = appended(node, list, tensorOf(result));
+    return Repetition::Step{.carried = lists};
+  });
 }
 
 Items empty(Call &call) {
@@ -206,22 +247,18 @@ Items getElement(Call &call) {
 
 } // namespace
 
-Value stackOf(const Item &sequence) {
+bool haveOneShape(const Values &values) {
+  return llvm::all_equal(llvm::map_range(values, std::mem_fn(&Value::shape)));
+}
+
+Value stackOf(Node &node, const Item &sequence) {
   checkSequence(sequence);
-  if (sequence.kind == Item::Stack)
-    return sequence.tensor;
-  if (sequence.elements.empty())
-    unsupported("the shape of an empty sequence's elements is unknown");
+  if (sequence.kind != Item::List)
+    return sequence.kind == Item::Stack ? sequence.tensor
+                                        : ragged::stack(node, sequence);
   Values parts;
-  for (Value element : sequence.elements) {
-    Shape first = sequence.elements[0].shape(), shape = element.shape();
-    if (first.size() != shape.size() ||
-        (first != shape && isStatic(join({first, shape}))))
-      unsupported("the sequence has to be stacked, but holds the shapes {0} "
-                  "and {1}",
-                  str(first), str(shape));
+  for (Value element : sequence.elements)
     parts.push_back(alignAt(element, 1, element.rank() + 1));
-  }
   return cat(parts, 0);
 }
 

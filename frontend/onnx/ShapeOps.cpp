@@ -21,6 +21,26 @@ Dim remainingSize(Shape shape, const Shape &known) {
   return product(shape) / divisor;
 }
 
+/// A size that is worked out from others may be 0 or -1, and then has their
+/// meanings. `copied` is what a zero stands for.
+Dim meaningOf(Node &node, const Dim &size, const Dim &copied) {
+  if (size.isConstant() || size == copied)
+    return size == 0 ? copied : size;
+  Dim all = product(node.input(0).shape());
+  Dim least = node.folder.facts().smaller(copied, 1);
+  // A library need not fail where only the shape of an empty result is at
+  // stake.
+  if (!node.bets.canRetract && copied != 0)
+    least = all % size == 0 ? 0 : min(all, 1);
+  if (node.bets.isNonNegative(size - least,
+                              "a computed size is neither 0 nor -1"))
+    return size;
+  if (node.bets.isNonNegative(size, "a computed size is 0"))
+    return copied;
+  requireEqual(node.graph, size, -1, "a size is negative");
+  return -1;
+}
+
 Value reshapeOp(Node &node) {
   if (node.isRunTime(1))
     return run_time::reshape(node);
@@ -31,8 +51,9 @@ Value reshapeOp(Node &node) {
   Shape shape = *given, known;
   bool allowZero = node.flag("allowzero");
   for (auto [axis, size] : llvm::enumerate(shape)) {
-    if (size == 0 && !allowZero)
-      size = x.dim(static_cast<int64_t>(axis));
+    bool copies = !allowZero && (size == 0 || std::cmp_less(axis, x.rank()));
+    size =
+        meaningOf(node, size, copies ? x.dim(static_cast<int64_t>(axis)) : 0);
     if (size != -1)
       known.push_back(size);
   }
@@ -57,18 +78,25 @@ Value squeeze(Node &node) {
   if (node.isRunTime(1))
     return run_time::squeeze(node, x, node.input(1));
   Shape shape = x.shape();
-  if (std::optional<Ints> axes = node.axes(1, 13, x.rank())) {
-    for (int64_t axis : *axes)
-      if (shape[axis].isConstant() && shape[axis] != 1)
-        invalid("axis {0} of {1} does not have size 1", axis, str(shape));
-    return dropAxes(x, *axes);
+  Ints axes = node.axes(1, 13, x.rank()).value_or(Ints());
+  for (int64_t axis : axes)
+    if (!shape[axis].isConstant())
+      requireEqual(node.graph, shape[axis], 1,
+                   "an axis to remove does not have size 1");
+    else if (shape[axis] != 1)
+      invalid("axis {0} of {1} does not have size 1", axis, str(shape));
+  if (!axes.empty())
+    return dropAxes(x, axes);
+  DimFacts &facts = node.folder.facts();
+  for (int64_t axis : axisRange(0, x.rank())) {
+    Dim isOne = 1 - facts.isLess(shape[axis], 1) - facts.isLess(1, shape[axis]);
+    if (node.bets.choose(isOne, false, [&](int64_t is) {
+          return llvm::formatv("{0} is {1}1, as a Squeeze has no axes",
+                               shape[axis].str(), is ? "" : "not ");
+        }))
+      axes.push_back(axis);
   }
-  std::erase(shape, 1);
-  for (const Dim &size : shape)
-    requireAtLeast(
-        node.graph, max(size - 1, 1 - size), 1,
-        "without axes, a size that varies is kept, so it must not be 1");
-  return reshape(x, shape);
+  return dropAxes(x, axes);
 }
 
 Value unsqueeze(Node &node) {
@@ -124,9 +152,28 @@ Value tile(Node &node) {
   return x;
 }
 
+/// ONNX Runtime lets a part that adds nothing have any sizes on the other axes.
 Value concat(Node &node) {
-  return cat(node.inputs(), node.opset < 4 ? node.attr("axis", 1)
-                                           : node.attr<int64_t>("axis"));
+  Values parts = node.inputs();
+  int64_t rank = parts[0].rank();
+  int64_t axis = normalizeAxis(
+      node.opset < 4 ? node.attr("axis", 1) : node.attr<int64_t>("axis"), rank);
+  bool agree = true;
+  for (Value part : llvm::drop_begin(parts))
+    for (int64_t other = 0; agree && part.rank() == rank && other < rank;
+         ++other)
+      if (Dim excess = part.dim(other) - parts[0].dim(other);
+          other != axis && (excess.isConstant() || node.bets.canRetract))
+        agree = node.bets.isNonNegative(excess, "the parts agree") &&
+                node.bets.isNonNegative(-excess, "the parts agree");
+  if (agree)
+    return cat(parts, axis);
+  Values full;
+  for (Value part : parts)
+    if (part.rank() != rank ||
+        node.bets.isNonNegative(part.dim(axis) - 1, "a part is not empty"))
+      full.push_back(part);
+  return full.empty() ? parts[0] : cat(full, axis);
 }
 
 Results split(Node &node) {
@@ -161,6 +208,20 @@ Results split(Node &node) {
   return parts;
 }
 
+/// Takes off what the negative counts do, and makes those zero, since what is
+/// repeated comes from the rest.
+Value cropped(Node &node, Value x, Shape &before, Shape &after) {
+  const DimFacts &facts = node.folder.facts();
+  for (int64_t axis : axisRange(0, x.rank())) {
+    Dim start = facts.larger(-before[axis], 0),
+        cut = facts.larger(-after[axis], 0);
+    x = slice(x, axis, start, x.dim(axis) - start - cut);
+    before[axis] = before[axis] + start;
+    after[axis] = after[axis] + cut;
+  }
+  return x;
+}
+
 Value padOp(Node &node) {
   Value x = node.input(0);
   bool isLate = node.isRunTime(1) || node.isRunTime(3);
@@ -182,7 +243,7 @@ Value padOp(Node &node) {
   Value filler = node.optionalInput(2);
   std::optional<Scalar> value = node.opset < 11 ? node.attr("value", 0.0) : 0;
   if (mode != "constant")
-    return pad(x, before, after,
+    return pad(cropped(node, x, before, after), before, after,
                mode == "edge"      ? PadMode::Edge
                : mode == "reflect" ? PadMode::Reflect
                                    : PadMode::Wrap);

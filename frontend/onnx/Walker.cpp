@@ -14,7 +14,6 @@ namespace {
 constexpr int64_t maxDepth = 64;
 /// Functions that call others twice would otherwise take exponential time.
 constexpr int64_t maxNestedNodes = 1'000'000;
-constexpr int maxSearches = 256;
 
 /// Ends a node that needs a value whose problem has been noted already.
 struct IsBlocked {};
@@ -60,14 +59,18 @@ const onnx::GraphProto &Call::body(const char *attribute) {
   invalid("expected a graph as attribute '{0}'", attribute);
 }
 
-Items Call::inlined(const onnx::GraphProto &graph, const Items &arguments) {
+Items Call::inlined(const onnx::GraphProto &graph, const Items &arguments,
+                    int64_t part) {
+  llvm::SaveAndRestore outer(node.bets.site, node.bets.site.inner(part));
   Items results = walker.importGraph(graph, arguments, &scope);
   node.graph.setLocation(nodeName(proto));
   return results;
 }
 
-Walker::Walker(const ModelFile &file, Graph &graph, ShapeFolder &folder)
-    : file(file), graph(graph), folder(folder), functions(file.model()) {
+Walker::Walker(const ModelFile &file, Graph &graph, ShapeFolder &folder,
+               Bets &bets)
+    : file(file), graph(graph), folder(folder), bets(bets),
+      functions(file.model()) {
   addOpsets(file.model().opset_import(), opsets);
   // Opsets came with IR version 3.
   if (opsets.empty() && file.model().ir_version() < 3)
@@ -106,45 +109,20 @@ void Walker::spend(uint64_t bytes) {
               file.allowance());
 }
 
-bool Walker::guess() {
-  if (guessesMade == guesses.size())
-    guesses.push_back(true);
-  return guesses[guessesMade++];
-}
-
 void Walker::search(llvm::function_ref<void()> build) {
-  llvm::SaveAndRestore outerGuesses(guesses, {});
-  llvm::SaveAndRestore outerCount(guessesMade);
-  Checkpoint start(graph);
-  size_t knownProblems = problems.size();
-  std::exception_ptr firstFailure;
-  for (int searches = 1;; ++searches) {
-    try {
-      guessesMade = 0;
-      return build();
-    } catch (const Error &error) {
-      if (error.kind() != Error::Kind::Invalid)
-        throw;
-      firstFailure = firstFailure ? firstFailure : std::current_exception();
-    }
-    while (problems.size() > knownProblems)
+  bets.search(build, [&, known = problems.size()] {
+    while (problems.size() > known)
       problems.pop_back();
-    while (!guesses.empty() && !guesses.back())
-      guesses.pop_back();
-    if (guesses.empty() || searches == maxSearches)
-      std::rethrow_exception(firstFailure);
-    guesses.back() = false;
-    start.restore();
-  }
+  });
 }
 
 void Walker::defineInitializers(const onnx::GraphProto &body,
                                 Scope &scope) const {
   for (const onnx::TensorProto &tensor : body.initializer())
-    scope.define(tensor.name(), {.read = [&] { return file.read(tensor); }});
+    scope.redefine(tensor.name(), {.read = [&] { return file.read(tensor); }});
   for (const onnx::SparseTensorProto &tensor : body.sparse_initializer())
-    scope.define(tensor.values().name(),
-                 {.read = [&] { return file.read(tensor); }});
+    scope.redefine(tensor.values().name(),
+                   {.read = [&] { return file.read(tensor); }});
 }
 
 Item Walker::lookUp(const std::string &name, Scope &scope) {
@@ -188,7 +166,9 @@ Items Walker::importGraph(const onnx::GraphProto &body, const Items &arguments,
 }
 
 void Walker::importNodes(const onnx::GraphProto &body, Scope &scope) {
-  for (const onnx::NodeProto *node : sortNodes(body)) {
+  for (auto [index, sorted] : llvm::enumerate(sortNodes(body))) {
+    const onnx::NodeProto *node = sorted;
+    llvm::SaveAndRestore outer(bets.site, bets.site.inner(int64_t(index)));
     auto found = opsets.find(domainName(node->domain()));
     if (found == opsets.end())
       invalid("node '{0}' ({1}): the model imports no opset for its domain",
@@ -222,6 +202,28 @@ Items Walker::callFunction(const onnx::FunctionProto &function,
       inputs, nullptr);
 }
 
+/// Works out a result that is arithmetic on sizes, and notes what any result
+/// tells of its own.
+Value Walker::settle(Value result, const Values &operands) {
+  DType dtype = result.dtype();
+  auto fits = [&](const Dim &element) {
+    if (dtype == DType::I64 || dtype == DType::Bool)
+      return true;
+    int64_t most = dtype == DType::F32   ? 1 << 24
+                   : dtype == DType::I32 ? INT32_MAX
+                   : dtype == DType::U32 ? UINT32_MAX
+                                         : int64_t{1} << 53;
+    int64_t least = kindOf(dtype) == ScalarKind::UInt ? 0 : -most;
+    std::string claim = llvm::formatv("a size is exact as {0}", name(dtype));
+    return bets.isNonNegative(element - least, claim.c_str()) &&
+           bets.isNonNegative(most - element, claim.c_str());
+  };
+  result = withShortSizes(folder.fold(result, operands, fits));
+  for (const Dim &size : result.shape())
+    folder.facts().addNonNegative(size);
+  return result;
+}
+
 Items Walker::importNode(const onnx::NodeProto &proto, int64_t opset,
                          Scope &scope) {
   graph.setLocation(nodeName(proto));
@@ -246,7 +248,7 @@ Items Walker::importNode(const onnx::NodeProto &proto, int64_t opset,
       !proto.input(0).empty())
     return inputs;
 
-  Node node(proto, opset, operands, file, graph, folder);
+  Node node(proto, opset, operands, file, graph, folder, bets);
   Items results;
   if (callHandler) {
     Call call{node, proto, inputs, *this, scope};
@@ -256,7 +258,7 @@ Items Walker::importNode(const onnx::NodeProto &proto, int64_t opset,
       if (input.kind != Item::Absent)
         tensorOf(input);
     for (Value result : handler->import(node))
-      results.emplace_back(result ? folder.fold(result, operands) : result);
+      results.emplace_back(result ? settle(result, operands) : result);
   }
   node.checkAllRead();
   results.resize(node.outputCount());

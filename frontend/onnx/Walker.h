@@ -22,8 +22,10 @@ struct Call {
   Scope &scope;
 
   const onnx::GraphProto &body(const char *attribute);
-  /// Builds `graph` in place.
-  Items inlined(const onnx::GraphProto &graph, const Items &arguments);
+  /// Builds `graph` in place. `part` tells it from the node's other copies of a
+  /// graph.
+  Items inlined(const onnx::GraphProto &graph, const Items &arguments,
+                int64_t part);
 };
 
 struct CallHandler {
@@ -38,11 +40,12 @@ const Handler *findHandler(const onnx::NodeProto &node);
 /// Throws unless the item is a tensor.
 Value tensorOf(const Item &item);
 /// A sequence as one tensor, with a new first axis.
-Value stackOf(const Item &sequence);
+Value stackOf(Node &node, const Item &sequence);
+bool haveOneShape(const Values &values);
 
 class Walker {
 public:
-  Walker(const ModelFile &file, Graph &graph, ShapeFolder &folder);
+  Walker(const ModelFile &file, Graph &graph, ShapeFolder &folder, Bets &bets);
 
   void defineInitializers(const onnx::GraphProto &body, Scope &scope) const;
   void importNodes(const onnx::GraphProto &body, Scope &scope);
@@ -55,17 +58,15 @@ public:
   /// noted and not thrown, so that the user learns all of it at once.
   void attempt(const std::string &place, llvm::function_ref<void()> action);
 
-  /// Runs `build`, which makes a whole body. While the result is invalid, it is
-  /// taken back and built again with other answers from `guess`.
+  /// Bets::search, which also forgets the problems of what it takes back.
   void search(llvm::function_ref<void()> build);
-  /// True at first.
-  bool guess();
 
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>>
       problems;
 
 private:
   Items importNode(const onnx::NodeProto &proto, int64_t opset, Scope &scope);
+  Value settle(Value result, const Values &operands);
   Items callFunction(const onnx::FunctionProto &function,
                      const onnx::NodeProto &proto, Items inputs);
   /// Counts bytes that are copied. Throws if they and the graph's tensors are
@@ -75,10 +76,9 @@ private:
   const ModelFile &file;
   Graph &graph;
   ShapeFolder &folder;
+  Bets &bets;
   LocalFunctions functions;
   Opsets opsets;
-  std::vector<bool> guesses;
-  size_t guessesMade = 0;
   int64_t depth = 0, nestedNodes = 0;
   uint64_t spentBytes = 0;
 };

@@ -24,6 +24,9 @@ constexpr int maxOps = 24;
 /// small part of a step.
 constexpr double maxFactor = 4096;
 
+/// A constant of more steps would cancel against a term that has lost its low
+/// bits.
+constexpr double maxOffset = 1 << 16;
 /// An offset within this part of a step is what rounding left of two zero
 /// points that cancel.
 constexpr double negligibleOffset = 1e-3;
@@ -37,6 +40,9 @@ struct Factor {
 
   Factor times(double more) const {
     return {number * more, tensor, tensorBound};
+  }
+  bool keepsSmall(double offset) const {
+    return std::abs(offset * number) * tensorBound <= maxOffset;
   }
   bool isNormal() const { return std::isnormal(float(number)); }
 };
@@ -78,13 +84,18 @@ bool isDepthwiseSum(mlir::Value value) {
 /// A sum of integer tensors with constant factors.
 class Sum {
 public:
-  Sum(Before &b, int &budget) : b(b), budget(budget) {}
+  struct Budget {
+    int ops = maxOps;
+    /// Two terms that no byte bounds might be large, and cancel.
+    int wideTerms = 1;
+  };
+  Sum(Before &b, Budget &budget) : b(b), budget(budget) {}
 
   /// Returns false if `value` is no such sum.
   bool add(mlir::Value value, const Factor &factor) {
     if (isConstant(value)) {
       offsets.push_back(times(cast(b(value), F32), factor));
-      return true;
+      return allElements(value, [&](double x) { return factor.keepsSmall(x); });
     }
     if (auto bytes = QuantizedActivations::of(value);
         bytes && bytes->zero && bytes->scale) {
@@ -97,7 +108,7 @@ public:
     if (isDepthwiseSum(value))
       return addTerm(b(value), factor);
     auto op = value.getDefiningOp<ElementwiseOp>();
-    return op && --budget > 0 && addResultOf(op, factor);
+    return op && --budget.ops > 0 && addResultOf(op, factor);
   }
 
   void addNumber(double number, const Factor &factor) {
@@ -107,9 +118,9 @@ public:
       offsets.push_back(factor.tensor * (number * factor.number));
   }
 
-  /// The unsigned bytes that this equals, if any.
-  Value asBytes() const {
-    if (terms.size() != 1 || std::abs(offset) > negligibleOffset ||
+  /// The unsigned bytes that this equals once `last` is added, if any.
+  Value asBytes(double last) const {
+    if (terms.size() != 1 || std::abs(offset + last) > negligibleOffset ||
         !offsets.empty())
       return {};
     auto [term, factor] = terms[0];
@@ -137,7 +148,8 @@ private:
 
   bool addTerm(Value integers, const Factor &factor) {
     terms.emplace_back(integers, factor);
-    return std::abs(factor.number) * factor.tensorBound <= maxFactor;
+    return std::abs(factor.number) * factor.tensorBound <= maxFactor &&
+           (integers.dtype() == U8 || --budget.wideTerms >= 0);
   }
 
   /// Returns false unless `tensor` is a finite constant.
@@ -182,7 +194,8 @@ private:
       Factor signedFactor = factor.times(function == Add ? 1 : -1);
       if (literal)
         addNumber(*literal, signedFactor);
-      return add(x, factor) && (literal || add(y, signedFactor));
+      return add(x, factor) &&
+             (literal ? factor.keepsSmall(*literal) : add(y, signedFactor));
     }
     if (function == Mul || function == Div) {
       if (literal)
@@ -218,7 +231,7 @@ private:
   }
 
   Before &b;
-  int &budget;
+  Budget &budget;
   std::vector<std::pair<Value, Factor>> terms;
   std::vector<Value> offsets;
   double offset = 0;
@@ -233,14 +246,17 @@ mlir::Value requantize(QuantizeOp op) {
     return {};
 
   Before b(op);
-  int budget = maxOps;
+  Sum::Budget budget;
   Sum sum(b, budget);
-  sum.addNumber(zero + unsignedShift(dtype), {});
+  // Ties go to the even step, so only an even number may be added beforehand.
+  double odd = std::abs(std::fmod(zero, 2));
+  sum.addNumber(zero - odd + unsignedShift(dtype), {});
   if (!sum.add(op.getInput(), inSteps) || !sum.hasTerms())
     return {};
-  Value bytes = sum.asBytes();
+  Value bytes = sum.asBytes(odd);
   if (!bytes)
-    bytes = quantize(sum.emit(), {}, {}, U8);
+    bytes = quantize(odd == 0 ? sum.emit() : apply(Round, sum.emit()) + 1, {},
+                     {}, U8);
   bytes = expand(bytes, shapeOf(op));
   return unwrap(dtype == U8 ? bytes : flipSign(bytes));
 }

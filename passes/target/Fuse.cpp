@@ -120,7 +120,7 @@ private:
   void claim(mlir::OpOperand &use) {
     mlir::Operation *op = use.get().getDefiningOp();
     // The size of a cat may not be known before the last control op.
-    if (!op || isView(op) || isWeights(op) || isControl(op) ||
+    if (!op || isView(op) || (staysOutside(op) && !joins(op)) ||
         (lastControl && op->isBeforeInBlock(lastControl) &&
          joins(use.getOwner())) ||
         !claimed.insert(op).second)
@@ -133,7 +133,25 @@ private:
       if (mlir::Operation *source = use.get().getDefiningOp();
           source && !isControl(source))
         claim(use);
-    lastControl = &op;
+    if (!onlyChecks(op))
+      lastControl = &op;
+  }
+
+  /// Whether `op` binds symbols that no tensor has in its shape.
+  bool onlyChecks(mlir::Operation &op) {
+    auto bind = mlir::dyn_cast<BindSizesOp>(op);
+    if (bind && !shapeSymbols) {
+      llvm::DenseSet<mlir::Type> types;
+      for (mlir::Operation &each : block)
+        types.insert_range(each.getResultTypes());
+      shapeSymbols.emplace();
+      for (mlir::Type type : types)
+        for (const Dim &size : typeOf(type).shape)
+          shapeSymbols->merge(size.symbols());
+    }
+    return bind && llvm::none_of(bind.getSymbols(), [&](const Dim &symbol) {
+             return shapeSymbols->contains(symbol.symbolName().value_or(""));
+           });
   }
 
   void copy(mlir::OpOperand &use) { roots.insert(insertCopy(use)); }
@@ -222,6 +240,7 @@ private:
   mlir::Block &block;
   const Target &target;
   mlir::Operation *lastControl = nullptr;
+  std::optional<std::set<std::string>> shapeSymbols;
   std::deque<Group> groups;
   llvm::DenseMap<mlir::Operation *, Demand> demands;
   llvm::DenseSet<mlir::Operation *> roots, claimed;

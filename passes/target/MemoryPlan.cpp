@@ -25,12 +25,16 @@ Place Place::dense(Space space, int64_t index, mlir::Value value) {
 
 bool hasPlace(mlir::Value value) {
   mlir::Operation *op = value.getDefiningOp();
-  return !op || op->getDiscardableAttr(placesAttrName);
+  return !op || mlir::isa<NonceOp>(op) ||
+         op->getDiscardableAttr(placesAttrName);
 }
 
 Place placeOf(mlir::Value value) {
   if (auto input = mlir::dyn_cast<mlir::BlockArgument>(value))
     return Place::dense(Space::Input, input.getArgNumber(), value);
+  if (value.getDefiningOp<NonceOp>())
+    return Place::dense(Space::Input, value.getParentBlock()->getNumArguments(),
+                        value);
   if (!hasPlace(value))
     unplanned();
   auto result = mlir::cast<mlir::OpResult>(value);

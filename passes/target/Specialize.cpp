@@ -8,6 +8,8 @@
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringSet.h"
 
+#include <unordered_set>
+
 namespace rlx {
 
 #define GEN_PASS_DEF_SPECIALIZE
@@ -16,6 +18,8 @@ namespace rlx {
 namespace {
 
 using mlir::func::FuncOp;
+
+constexpr const char *noBroadcast = "the shapes do not broadcast";
 
 bool mayStretch(const Dim &from, const Dim &to) {
   return from != to && from != 1;
@@ -32,6 +36,43 @@ std::vector<std::pair<Dim, Dim>> stretchesOf(mlir::Operation &op) {
          llvm::zip(shapeOf(expand.getInput()), shapeOf(expand)))
       pairs.emplace_back(from, to);
   return pairs;
+}
+
+/// A size that came from a broadcast may outlive the expands that checked it,
+/// as in the shape of a tensor of ones. This gives it guards of its own.
+void guardBroadcasts(FuncOp function) {
+  std::unordered_set<Dim> seen;
+  // By the size that they stretch to.
+  std::unordered_map<Dim, Shape> checked;
+  for (mlir::Operation &op : function.front())
+    for (const auto &[from, to] : stretchesOf(op))
+      checked[to].push_back(from);
+  auto isChecked = [&](const Dim &from, const Dim &to) {
+    return llvm::any_of(checked[to], [&](const Dim &part) {
+      return broadcast(part, from) == part;
+    });
+  };
+  llvm::DenseSet<const void *> visited;
+  for (mlir::Operation &op : function.front()) {
+    Shape sizes;
+    for (mlir::Type type : op.getResultTypes())
+      if (visited.insert(type.getAsOpaquePointer()).second)
+        llvm::append_range(sizes, typeOf(type).shape);
+    for (mlir::NamedAttribute attribute : op.getAttrDictionary())
+      if (auto dims = mlir::dyn_cast<DimsAttr>(attribute.getValue()))
+        llvm::append_range(sizes, dims.getValue());
+    for (const Dim &size : sizes)
+      forEachAtom(size, [&](const DimAtom &atom) {
+        if (atom.kind != DimAtom::Broadcast)
+          return;
+        Dim to = toDim(std::make_shared<const DimAtom>(atom));
+        if (seen.insert(to).second)
+          for (const Dim &from : atom.operands)
+            if (!isChecked(from, to))
+              Builder(&op).guard(
+                  {Relation::Stretches, from, to, noBroadcast, {from}, {to}});
+      });
+  }
 }
 
 /// The symbols that no variant can be compiled for, as a failed bet on them
@@ -74,10 +115,8 @@ void stretchAtRunTime(mlir::Operation &op, const LateSymbols &late) {
       guard.setSides(fits);
       continue;
     }
-    mlir::OpBuilder builder(&op);
-    GuardOp::create(builder, op.getLoc(), Relation::Equal, fits,
-                    "the shapes do not broadcast", shapeOf(op.getOperand(0)),
-                    shapeOf(op.getResult(0)));
+    Builder(&op).guard({Relation::Equal, fits[0], fits[1], noBroadcast,
+                        shapeOf(op.getOperand(0)), shapeOf(op.getResult(0))});
     Before b(&op);
     Value positions = b.arange(to);
     Value last = b.makeAs<DimsOp>({DType::I64, {1}}, Shape{from - 1});
@@ -163,8 +202,10 @@ struct Specialize : impl::SpecializeBase<Specialize> {
       });
     BodyIndex index;
     std::vector<FuncOp> functions = functionsOf(function, index);
-    for (FuncOp each : functions)
+    for (FuncOp each : functions) {
       replaceDims(each, [&](const Dim &dim) { return dim.substitute(values); });
+      guardBroadcasts(each);
+    }
     DataSymbols data(function, &index);
     LateSymbols late(data, llvm::ArrayRef(functions).drop_front());
     for (FuncOp each : functions) {
@@ -194,9 +235,12 @@ struct Specialize : impl::SpecializeBase<Specialize> {
   static void addGuards(FuncOp function, const DataSymbols &data) {
     mlir::MLIRContext *context = function.getContext();
     llvm::DenseSet<std::pair<int, mlir::Attribute>> known;
-    for (GuardOp guard : function.getOps<GuardOp>())
-      known.insert({int(guard.getRelation()), guard.getSidesAttr()});
-    for (auto op : llvm::to_vector(function.getOps<ShapeRuleOp>()))
+    for (mlir::Operation &each : llvm::make_early_inc_range(function.front())) {
+      if (auto guard = mlir::dyn_cast<GuardOp>(each))
+        known.insert({int(guard.getRelation()), guard.getSidesAttr()});
+      auto op = mlir::dyn_cast<ShapeRuleOp>(each);
+      if (!op)
+        continue;
       blame(op.getLoc(), [&] {
         Conditions conditions;
         if (Shape shape = shapeOf(op->getResult(0)); data.affect(shape))
@@ -207,12 +251,12 @@ struct Specialize : impl::SpecializeBase<Specialize> {
           Shape sides{open.lhs, open.rhs};
           if (known.insert({int(open.relation), DimsAttr::get(context, sides)})
                   .second)
-            GuardOp::create(b.builder, b.location, open.relation, sides,
-                            open.subject, open.lhsShape, open.rhsShape);
+            b.guard(open);
         }
         for (auto [result, type] : llvm::zip(op->getResults(), types))
           respell(result, type);
       });
+    }
   }
 
   /// A size can have two normal forms, one from substitution and one from the

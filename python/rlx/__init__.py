@@ -2,7 +2,7 @@
 
 from rlx._binding import IOBinding
 from rlx._errors import Error, InternalError, InvalidError, UnsupportedError
-from rlx._native import Graph, Port
+from rlx._native import Graph, Port, set_seed
 from rlx._native import version as __version__
 from rlx._options import (
     ExecutionMode,
@@ -40,6 +40,7 @@ __all__ = [
     "get_version_string",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
+    "set_seed",
 ]
 
 

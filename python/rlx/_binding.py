@@ -2,7 +2,8 @@
 
 import ctypes
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,16 +18,49 @@ if TYPE_CHECKING:
     from rlx._session import InferenceSession
 
 
+# ONNX Runtime packs these into bytes, the first element in the low bits.
+_PACKED_BITS = {"int4": 4, "uint4": 4, "float4_e2m1fn": 4, "int2": 2, "uint2": 2}
+
+
+@dataclass
+class _Packed:
+    """The caller's memory, and an array with one element to a byte that stands in for it."""
+
+    memory: Array
+    array: Array
+
+    def _shifts(self) -> tuple[Array, int]:
+        bits = _PACKED_BITS[self.array.dtype.name]
+        return np.arange(0, 8, bits, dtype=np.uint8), (1 << bits) - 1
+
+    def unpack(self) -> None:
+        shifts, mask = self._shifts()
+        elements = (self.memory[:, None] >> shifts & mask).ravel()
+        self.array.reshape(-1).view(np.uint8)[:] = elements[: self.array.size]
+
+    def pack(self) -> None:
+        shifts, mask = self._shifts()
+        elements = np.zeros((self.memory.size, shifts.size), np.uint8)
+        elements.ravel()[: self.array.size] = self.array.reshape(-1).view(np.uint8) & mask
+        self.memory[:] = np.bitwise_or.reduce(elements << shifts, axis=1)
+
+
+def _arrays(bound: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: each.array if isinstance(each, _Packed) else each for name, each in bound.items()}
+
+
 def _array_at(
     name: str, address: int, element_type: int | DTypeLike | None, shape: Sequence[int] | None
-) -> Array:
+) -> Array | _Packed:
     if element_type is None or shape is None or min(shape, default=0) < 0:
         raise InvalidError(f"the buffer of {name!r} needs an element_type and a concrete shape")
     dtype = to_dtype(element_type)
-    size = math.prod(shape) * dtype.itemsize
+    size = (math.prod(shape) * _PACKED_BITS.get(dtype.name, 8 * dtype.itemsize) + 7) // 8
     if size and not address:
         raise InvalidError(f"the buffer of {name!r} is null")
     memory = (ctypes.c_byte * size).from_address(address) if size else bytearray()
+    if dtype.name in _PACKED_BITS:
+        return _Packed(np.frombuffer(memoryview(memory), np.uint8), np.zeros(shape, dtype))
     return np.frombuffer(memoryview(memory), dtype).reshape(shape)
 
 
@@ -36,7 +70,7 @@ class IOBinding:
     def __init__(self, session: "InferenceSession") -> None:
         self._inputs: dict[str, Any] = {}
         # None stands for an output that each run allocates.
-        self._targets: dict[str, Array | None] = {}
+        self._targets: dict[str, Array | _Packed | None] = {}
         self._results: list[Array] | None = None
 
     def bind_cpu_input(self, name: str, arr_on_cpu: Any) -> None:
@@ -101,4 +135,10 @@ class IOBinding:
     def _run(self, session: "InferenceSession", options: RunOptions | None) -> None:
         if not self._targets:
             raise InvalidError("no output is bound")
-        self._results = session._run_into(dict(self._targets), self._inputs, options)
+        for each in self._inputs.values():
+            if isinstance(each, _Packed):
+                each.unpack()
+        self._results = session._run_into(_arrays(self._targets), _arrays(self._inputs), options)
+        for each in self._targets.values():
+            if isinstance(each, _Packed):
+                each.pack()

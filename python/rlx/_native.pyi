@@ -1,5 +1,6 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, final
 
 import numpy as np
@@ -10,6 +11,9 @@ from rlx._options import RunOptions
 version: str
 # ONNX's number and name, and NumPy's type.
 element_types: list[tuple[int, str, np.dtype[Any]]]
+
+def set_seed(seed: int, /) -> None:
+    """Makes the random numbers repeatable of each session that is created from now on."""
 
 @final
 class Port:
@@ -77,6 +81,7 @@ class Session:
         bf16: bool,
         cache: bool,
         ort: bool,
+        data_folder: str = "",
     ) -> None:
         """Pins those of `dims` that the model has."""
 
@@ -88,6 +93,8 @@ class Session:
     def _metadata(self) -> dict[str, str]: ...
     @property
     def _pinned(self) -> set[str]: ...
+    @property
+    def _data_files(self) -> dict[str, Path]: ...
     def _notices(self) -> list[str]: ...
     def run(
         self,

@@ -1,7 +1,8 @@
 """ONNX Runtime's option classes. docs/python.md says which fields have an effect."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import IntEnum
+from typing import Self
 
 from rlx._errors import InvalidError
 
@@ -70,10 +71,30 @@ class SessionOptions(_Options):
         return self._entry(key)
 
 
+class _Stoppable(_Options):
+    __slots__ = ("_stop",)
+    # Mirrors `terminate` for a run, which reads it without the GIL.
+    _stop: bytearray
+
+    def __new__(cls, **_: object) -> Self:
+        options = object.__new__(cls)
+        object.__setattr__(options, "_stop", bytearray(1))
+        return options
+
+
 @dataclass(slots=True, kw_only=True)
-class RunOptions(_Options):
+class RunOptions(_Stoppable):
     terminate: bool = False
     only_execute_path_to_fetches: bool = False
+
+    def __setattr__(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+        if name == "terminate":
+            self._stop[0] = bool(value)
+
+    def __getstate__(self) -> tuple[None, dict[str, object]]:
+        """Leaves out `_stop`, which a copy must not share."""
+        return None, {each.name: getattr(self, each.name) for each in fields(self)}
 
     def add_run_config_entry(self, key: str, value: str, /) -> None:
         self._entries[key] = value

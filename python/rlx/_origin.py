@@ -3,9 +3,10 @@
 import contextlib
 import os
 import tempfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from rlx._errors import InvalidError, UnsupportedError
+from rlx._errors import InvalidError
 from rlx._native import Graph
 
 # The key that each tensor in an external file has, as protobuf writes it.
@@ -27,6 +28,26 @@ def _bytecode(graph: Graph) -> bytes:
         return path.read_bytes()
 
 
+def _read(path: Path, stamp: tuple[int, int] | None) -> bytes:
+    if stamp is None or stamp != _stamp(path):
+        raise InvalidError(
+            f"cannot pickle the session: {str(path)!r} has changed or gone since it "
+            "was read; a session that is made from bytes needs no file"
+        )
+    return path.read_bytes()
+
+
+@contextlib.contextmanager
+def unpacked(data: Mapping[str, bytes]) -> Iterator[str]:
+    """A folder with these files of external data. A session outlives their removal."""
+    with tempfile.TemporaryDirectory() as folder:
+        for location, content in data.items():
+            path = Path(folder, location)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        yield folder
+
+
 class Origin:
     """Of a file it keeps only the path, as a copy would double the session's memory."""
 
@@ -37,24 +58,26 @@ class Origin:
             self._stamp = _stamp(self._model)
         else:
             self._model = model
+        self._data_files: dict[str, tuple[Path, tuple[int, int] | None]] = {}
+        self._data: dict[str, bytes] = {}
 
-    def export(self, as_onnx: bool) -> bytes | str:
-        """The model with its weights, or its path if no bytes can stand for it."""
+    def note_data_files(self, paths: Mapping[str, Path]) -> None:
+        self._data_files = {name: (path.absolute(), _stamp(path)) for name, path in paths.items()}
+
+    def keep_data(self, data: dict[str, bytes]) -> None:
+        self._data_files, self._data = {}, data
+
+    def export_data(self) -> dict[str, bytes]:
+        """The external data, by the names that the model has for its files."""
+        return self._data | {name: _read(*file) for name, file in self._data_files.items()}
+
+    def export(self) -> bytes | str:
+        """The model, or its path if it names external data that only the fallback has read."""
         if isinstance(self._model, bytes):
             return self._model
         if isinstance(self._model, Graph):
             return _bytecode(self._model)
-        if self._stamp is None or self._stamp != _stamp(self._model):
-            raise InvalidError(
-                f"cannot pickle the session: {str(self._model)!r} has changed or gone since it "
-                "was read; a session that is made from bytes needs no file"
-            )
-        if self._model.suffix.lower() == ".onnx":
-            content = self._model.read_bytes()
-            if _EXTERNAL_DATA not in content:
-                return content
-        if not as_onnx:
-            # The importer may need pinned sizes, which only a session gives it.
-            with contextlib.suppress(UnsupportedError):
-                return _bytecode(Graph.load(self._model))
-        return str(self._model)
+        content = _read(self._model, self._stamp)
+        if self._model.suffix.lower() == ".json" or content.lstrip()[:1] in (b"[", b"{"):
+            return _bytecode(Graph.load(self._model))
+        return str(self._model) if _EXTERNAL_DATA in content and not self._data_files else content

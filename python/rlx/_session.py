@@ -12,13 +12,14 @@ from rlx._binding import IOBinding
 from rlx._errors import InvalidError
 from rlx._native import Graph, Port, Session
 from rlx._options import GraphOptimizationLevel, RunOptions, SessionOptions
-from rlx._origin import Origin
+from rlx._origin import Origin, unpacked
 from rlx._ort import load_onnxruntime
 from rlx._providers import CPU, ProviderOptions, Providers, check_providers
 from rlx._values import TYPE_NAMES, Array, OrtValue
 
 # What ONNX Runtime reports for a model without a version.
 _NO_VERSION = 2**63 - 1
+_DATA_FOLDER = "session.model_external_initializers_file_folder_path"
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,12 @@ def _choice(options: SessionOptions, key: str, default: str, other: str) -> str:
     return value
 
 
+def _with_folder(options: SessionOptions, folder: str) -> SessionOptions:
+    changed = copy.deepcopy(options)
+    changed.add_session_config_entry(_DATA_FOLDER, folder)
+    return changed
+
+
 class InferenceSession(Session):
     """A model compiled for this CPU. Any number of threads may run it at once."""
 
@@ -87,7 +94,9 @@ class InferenceSession(Session):
             bf16=_choice(options, "rlx.precision", "f32", "bf16") == "bf16",
             cache=_choice(options, "rlx.cache", "1", "0") == "1",
             ort=ort,
+            data_folder=options._entries.get(_DATA_FOLDER, ""),
         )
+        self._origin.note_data_files(self._data_files)
         # One SessionOptions often serves several models, so an unknown name is no error.
         for name in sorted(options._dims.keys() - self._pinned):
             warnings.warn(f"the model has no dimension {name!r} to pin", stacklevel=2)
@@ -99,7 +108,8 @@ class InferenceSession(Session):
         own = ("_options", "_first_options", "_origin")
         options = self._first_options
         return {
-            "model": self._origin.export(as_onnx=options._entries.get("rlx.fallback") == "ort"),
+            "model": self._origin.export(),
+            "data": self._origin.export_data(),
             "options": asdict(options),
             "attributes": {key: value for key, value in vars(self).items() if key not in own},
         }
@@ -108,7 +118,13 @@ class InferenceSession(Session):
         options = SessionOptions()
         for key, value in state["options"].items():
             setattr(options, key, value)
-        InferenceSession.__init__(self, state["model"], options)
+        if data := state.get("data"):
+            with unpacked(data) as folder:
+                InferenceSession.__init__(self, state["model"], _with_folder(options, folder))
+            self._options, self._first_options = options, copy.deepcopy(options)
+            self._origin.keep_data(data)
+        else:
+            InferenceSession.__init__(self, state["model"], options)
         vars(self).update(state["attributes"])
 
     def _describe(self, ports: Iterable[Port]) -> list[NodeArg]:

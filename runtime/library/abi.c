@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 static const rlx_program *const program = &rlxModel.program;
 
@@ -17,6 +18,7 @@ typedef struct Host {
   /// NULL if the caller lends its threads.
   rlx_pool *pool;
   const void *weights;
+  uint64_t runs, entropy;
   rlx_arena self;
   /// Two for each output, so that one can feed the run that fills the other.
   rlx_arena outputs[];
@@ -106,6 +108,9 @@ static Host *allocateHost(rlx_options options) {
   memset(host, 0, bytes);
   host->session.options = options;
   host->self = self;
+  // Where that is forbidden, the address still differs between processes.
+  if (getentropy(&host->entropy, sizeof host->entropy) != 0)
+    host->entropy = (uintptr_t)host;
   host->weights = options.allocate ? rlxModel.weights : takeWeights();
   if (rlx_session_load(&host->session, program))
     return host;
@@ -212,7 +217,8 @@ int rlx_library_run(rlx_session *session, const rlx_tensor *inputs,
                          .launch = host->pool ? rlx_launch : launchOnHost,
                          .pool = host->pool ? host->pool : (rlx_pool *)session,
                          .place = place,
-                         .host = &call};
+                         .host = &call,
+                         .nonce = {host->runs++, host->entropy}};
   return rlx_report(error, rlx_session_run(session, &request), session, inputs,
                     buffers);
 }

@@ -91,13 +91,14 @@ TEST_F(Concurrency, CallsOfMoreVariantsThanAreKept) {
 }
 
 TEST(Variants, KeepsThe32ThatWereUsedLast) {
-  Variants variants(defaults(6), {});
+  Variants variants(Cases(defaults(6)), {});
+  auto nothing = []() -> const Condition * { return nullptr; };
   Session session(1);
   std::vector<std::weak_ptr<const LoadedProgram>> programs;
   for (unsigned bits = 0; bits < 35; ++bits) {
-    variants.plan(session, feeding(bits));
+    variants.serve(session, feeding(bits), nothing);
     programs.emplace_back(session.program());
-    variants.plan(session, feeding(2));
+    variants.serve(session, feeding(2), nothing);
   }
   for (auto [bits, program] : llvm::enumerate(programs))
     EXPECT_EQ(program.expired(), bits == 1 || bits == 3 || bits == 4) << bits;

@@ -72,7 +72,7 @@ def test_of_two_ranks_the_one_that_the_rest_can_take_is_kept(engine):
     body = branches("z", "c", "r = Unsqueeze(x, zero)", "r = Neg(x)") + " y = Concat<axis=0>(z, x)"
     graph = model("bool c, float[1] x", body, zero=ints([0]))
     check(engine, graph, [floats([-1, 1])], c=NO, x=floats([1]))
-    assert "differ in rank" in engine.error(graph, c=YES, x=floats([1]))
+    assert "the ranks differ: [1, 1] and [1]" in engine.error(graph, c=YES, x=floats([1]))
 
 
 @pytest.mark.parametrize(("trips", "taken"), [(-1, 0), (0, 0), (2, 2), (100, 4)])

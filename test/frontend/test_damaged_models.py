@@ -61,7 +61,7 @@ def outcome(content, seen):
         seen[key] = "compiled"
         if all(math.prod(sizes(port)) < SMALL for port in graph.inputs + graph.outputs):
             feed = {
-                port.name: np.full(sizes(port), 2).astype(
+                port.name: np.ones(sizes(port)).astype(
                     helper.tensor_dtype_to_np_dtype(port.element_type)
                 )
                 for port in graph.inputs

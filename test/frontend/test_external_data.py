@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 from onnx import TensorProto
 from small_models import assert_same, model
@@ -31,6 +32,25 @@ def test_hugging_face_cache(rlx, tmp_path):
     for name in ("m.onnx", "w.bin"):
         (snapshot / name).symlink_to(f"../../blobs/{name}")
     assert "rlx.neg" in rlx.convert(snapshot / "m.onnx")
+
+
+def test_hugging_face_cache_with_shared_blobs(rlx, tmp_path):
+    save(tmp_path / "blobs/ab")
+    (tmp_path / "blobs/cd").mkdir()
+    (tmp_path / "blobs/ab/w.bin").rename(tmp_path / "blobs/cd/w.bin")
+    snapshot = tmp_path / "models--one/snapshots/main"
+    snapshot.mkdir(parents=True)
+    (snapshot / "m.onnx").symlink_to("../../../blobs/ab/m.onnx")
+    (snapshot / "w.bin").symlink_to("../../../blobs/cd/w.bin")
+    assert "rlx.neg" in rlx.convert(snapshot / "m.onnx")
+
+
+def test_a_length_of_zero_means_the_tensors_own(rlx, tmp_path):
+    path = save(tmp_path / "model")
+    graph = onnx.load(path, load_external_data=False)
+    graph.graph.initializer[0].external_data.add(key="length", value="0")
+    path.write_bytes(graph.SerializeToString())
+    assert_same(rlx.run(path)[0], -WEIGHTS)
 
 
 def test_short_or_missing_file(rlx, tmp_path):

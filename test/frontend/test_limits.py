@@ -137,7 +137,6 @@ PAST_A_LIMIT = {
         lambda: model("float[1,1,1] x, float[1,1,2000000000] w", "y = ConvTranspose(x, w)"),
         "more than 65536 taps",
     ),
-    "parts of a size": (product_of_sums, "more than 2000 parts"),
     "symbol": (
         lambda: model(f"float[{'n' * 5000}] x", "y = Neg(x)"),
         "is longer than 4096 bytes",
@@ -179,6 +178,7 @@ WITHIN_THE_LIMITS = {
     "window": pooled_shape,
     "einsum": long_einsum,
     "largest of sizes": largest_of_sizes,
+    "product of sums": product_of_sums,
     # What is too much for a size is computed by the model.
     "squared sizes": lambda: size_chain("u{b} = Add({a}, t) {b} = Mul(u{b}, u{b})", 40),
     "nested sizes": lambda: size_chain("u{b} = Mul({a}, t) {b} = Div(u{b}, three)", 250),

@@ -1,12 +1,17 @@
 """The quantized LSTM, and rows of different lengths, against ONNX Runtime."""
 
+import itertools
+
 import numpy as np
 import pytest
 from single_nodes import Case, int32, microsoft, normal, random, seeded, steps  # noqa: F401
 
 
-@pytest.mark.parametrize("outputs", ["y h c", " h c"])
-@pytest.mark.parametrize("lengths", [None, [6, 2, 3], [2, 0, 4]])
+# Without y, ONNX Runtime takes an empty row's state from memory that it has not written.
+@pytest.mark.parametrize(
+    ("lengths", "outputs"),
+    [*itertools.product([None, [6, 2, 3], [2, 1, 4]], ["y h c", " h c"]), ([2, 0, 4], "y h c")],
+)
 @pytest.mark.parametrize(("dtype", "columns"), [(np.int8, ()), (np.int8, (24,)), (np.uint8, ())])
 def test_quantized_lstm(dtype, columns, lengths, outputs):
     x = normal(6, 3, 4)

@@ -46,10 +46,10 @@ def test_non_zero_of_a_scalar(engine):
     assert engine.run(model("float x", "y = NonZero(x)"), x=floats(3))[0].shape == (0, 1)
 
 
-def test_scatter_drops_a_tuple_with_any_index_out_of_range(engine):
+def test_scatter_refuses_a_tuple_with_any_index_out_of_range(engine):
     at, values = ints([[0, 2], [-3, 0], [1, -1]]), floats([7, 8, 9])
     graph = model("float[2,2] x", "y = ScatterND(x, at, values)", at=at, values=values)
-    assert_same(engine.run(graph, x=floats([[0, 0], [0, 0]]))[0], floats([[0, 0], [0, 9]]))
+    assert "out of range" in engine.error(graph, x=floats([[0, 0], [0, 0]]))
 
 
 def test_old_batch_norm_trains_when_its_outputs_ask(engine):

@@ -89,4 +89,4 @@ def test_names_of_sizes(rlx):
     assert "u: f32[u_dim0, u_dim1]" in rlx.call("inspect", graph).stdout
     feed = {"a": floats([1, 2]), "b": floats([3]), "u": floats([[1]])}
     assert rlx.run(graph, x=np.ones((3, 9), np.float32), **feed)[0].shape == (3, 9)
-    assert "length" in rlx.error(graph, x=np.ones((4, 9), np.float32), **feed)
+    assert rlx.run(graph, x=np.ones((4, 9), np.float32), **feed)[0].shape == (4, 9)

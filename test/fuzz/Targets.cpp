@@ -37,7 +37,11 @@ void checkImported(const Graph &graph) {
   }
 }
 
-void readOnnx(StringRef bytes) { checkImported(importOnnx(bytes, "m", {})); }
+void readOnnx(StringRef bytes) {
+  checkImported(
+      OnnxModel(llvm::MemoryBuffer::getMemBuffer(bytes, "m", false), "m")
+          .import());
+}
 
 /// The inputs for JSON and Burn are text, then a zero byte and the weights.
 std::pair<JsonView, BurnWeights> withWeights(StringRef bytes) {

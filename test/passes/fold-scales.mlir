@@ -3,11 +3,14 @@
 !f = tensor<4xf32>
 !u = tensor<4xui8>
 
+// Ties go to the even number, so only an even part of the zero point may be added first.
 // CHECK-LABEL: @one_multiplication
-// CHECK-NEXT: %[[SHIFT:.*]] = rlx.full(#rlx.scalar<float 7.0{{.*}}>)
+// CHECK-NEXT: %[[SHIFT:.*]] = rlx.full(#rlx.scalar<float 6.0{{.*}}>)
 // CHECK-NEXT: rlx.cast %arg0
 // CHECK-NEXT: %[[SCALED:.*]] = rlx.mul_scalar %{{.*}} rhs(#rlx.scalar<float 1.250000e-01>)
 // CHECK-NEXT: rlx.add %[[SCALED]], %[[SHIFT]]
+// CHECK-NEXT: rlx.round
+// CHECK-NEXT: rlx.add_scalar %{{.*}} rhs(#rlx.scalar<float 1.0
 // CHECK-NEXT: %[[ONE:.*]] = rlx.full(#rlx.scalar<float 1.0{{.*}}>)
 // CHECK-NEXT: %[[ZERO:.*]] = rlx.full(#rlx.scalar<uint 0>)
 // CHECK-NEXT: rlx.quantize %{{.*}}, %[[ONE]], %[[ZERO]]

@@ -118,12 +118,15 @@ def test_outputs_are_the_callers_own():
         (None, {"x": X.astype(object)}, "but holds object"),
         (None, {"x": [[1], [2, 3]]}, 'input "x" cannot be read as f32'),
         (None, {"y": X}, 'input "y" should be f32[batch, 1], but is f32[2, 3]'),
-        (None, {"x": X[:1]}, '"batch" is 1 in input "x", but 2 in input "y"'),
     ],
 )
 def test_bad_calls(session, names, change, message):
     with pytest.raises(rlx.InvalidError, match=re.escape(message)):
         session.run(names, FEED | change)
+
+
+def test_sizes_of_one_name_may_differ(session):
+    assert_equal(session.run(["total"], {"x": X[:1], "y": Y}), [X[:1] + Y + 10])
 
 
 def test_bad_arguments(session):

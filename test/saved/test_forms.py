@@ -57,6 +57,16 @@ def test_version_1_loads_word_products(form):
     assert graph.hash() == (FROZEN / "words.hash").read_text().strip()
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_version_1_loads_bets_and_nonces(form):
+    graph = rlx.Graph.load(FROZEN / f"draws.{form}")
+    assert graph.hash() == (FROZEN / "draws.hash").read_text().strip()
+    session = rlx.InferenceSession(graph)
+    assert [session.run(None, {"x": floats([1, 2])})[0][0] for _ in range(3)] == [0, 1, 2]
+    with pytest.raises(rlx.InvalidError, match="the code bets that n is 2"):
+        session.run(None, {"x": floats([1])})
+
+
 def test_the_frozen_files_hold_every_op():
     generated = Path(rlx.__file__).parents[2] / "dialect/Ops.h.inc"
     ops = set(re.findall(r'StringLiteral\("(rlx\.\w+)"\)', generated.read_text()))
@@ -186,10 +196,10 @@ def test_equal_weights_are_stored_once(tmp_path):
         assert len(data) < w.nbytes * (2.5 if name == "m.mlir" else 1.5)
 
 
-def test_weights_are_aligned_and_mapped(tmp_path):
-    w, path = floats(range(100_000)), tmp_path / "m.rlx"
+def test_large_weights_are_aligned_and_mapped(tmp_path):
+    w, path = np.arange(17 << 20, dtype=np.float32), tmp_path / "m.rlx"
     rlx.Graph.load(model("", "y = Neg(w)", w=w).SerializeToString()).save(path)
-    assert path.read_bytes().index(w.tobytes()) % 64 == 0
+    assert path.read_bytes().index(w[:100].tobytes()) % 64 == 0
     graph = rlx.Graph.load(path)
     assert str(path) in Path("/proc/self/maps").read_text()
     expected = graph.hash()

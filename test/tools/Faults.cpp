@@ -6,6 +6,7 @@
 //   WRONG_KERNEL=NODE   the products in that node's kernel change their sign
 //   WRONG_FUSION=NODE   the same, but only with a Relu fused into the kernel
 //   NAN_KERNEL=NODE     that kernel's products are NaN
+//   WRONG_SUM=NODE      its long sums are 0.4% too large, if channels are last
 //   FAILING_PASS=1      the pass fails
 //   FAILING_LLVM=1      it leaves an op that LLVM cannot take
 //
@@ -59,6 +60,15 @@ void spoil(mlir::func::FuncOp kernel) {
   bool negate =
       isChosen("WRONG_KERNEL") ||
       (isChosen("WRONG_FUSION") && !opsIn(kernel, "arith.cmpf").empty());
+  if (isChosen("WRONG_SUM") && opsIn(kernel, "vector.shuffle").empty())
+    for (mlir::Operation *part : opsIn(kernel, "arith.extf")) {
+      mlir::ImplicitLocOpBuilder builder(part->getLoc(), part);
+      mlir::Value sum = part->getOperand(0);
+      mlir::Value factor = mlir::arith::ConstantOp::create(
+          builder, mlir::DenseElementsAttr::get(
+                       mlir::cast<mlir::ShapedType>(sum.getType()), 1.004F));
+      part->setOperand(0, mlir::arith::MulFOp::create(builder, sum, factor));
+    }
   for (mlir::Operation *fma : opsIn(kernel, "vector.fma")) {
     mlir::ImplicitLocOpBuilder builder(fma->getLoc(), fma);
     mlir::Value factor = fma->getOperand(0);

@@ -48,6 +48,18 @@ def diff(*arguments, status, **fault):
     return call("faulty-rlx", "diff", "m.onnx", "x.npy", *arguments, status=status, **fault)
 
 
+def test_an_error_that_hides_for_some_nodes_is_traced_to_its_start():
+    quiet = " ".join(f"q{k + 1} = Neg(q{k})" for k in range(8))
+    graph = f"""(float[1, 16, 20, 20] x) => (float[1, 16, 1, 1] y) {{
+        image = Conv(x, w) mean = GlobalAveragePool(image) q0 = Add(mean, large) {quiet}
+        y = Sub(q8, large) }}"""
+    weights = {"w": abs(normal(16, 16, 1, 1)) / 16, "large": np.float32([200])}
+    save(graph, abs(normal(1, 16, 20, 20)), **weights)
+    report = diff(status=2, WRONG_SUM="mean")
+    assert "node 'mean'" in report
+    assert "Rounding builds up" not in report
+
+
 CHAIN = """(float[n, 16] x) => (float[n, 16] y) {
     product = MatMul(x, w)
     positive = Relu(product)

@@ -28,6 +28,8 @@ public:
       return compileLibrary(graph, flags.options(),
                             {output.getValue(), name, target, linker});
     }));
+    for (const std::string &bet : listBets(graph))
+      printNotices({"a call fails unless this holds: " + bet});
   }
 
 private:

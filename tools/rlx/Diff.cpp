@@ -1,3 +1,4 @@
+#include "api/Cases.h"
 #include "builder/GraphAccess.h"
 #include "ir/Fail.h"
 #include "tools/rlx/Inputs.h"
@@ -30,6 +31,14 @@ double defaultTolerance(const Graph &graph, Precision precision) {
         tolerance = std::max(tolerance, roundingOf(dtypeOf(result)));
   });
   return tolerance;
+}
+
+/// Gives each run the evaluator's.
+void fixRandomNumbers(Graph &graph) {
+  GraphAccess::module(graph).walk([](NonceOp op) {
+    op.replaceAllUsesWith(Builder(op).full(typeOf(op.getResult()), 0));
+    op.erase();
+  });
 }
 
 void print(const Finding &finding) {
@@ -77,7 +86,10 @@ public:
   void execute() override {
     if (!(toleranceFlag >= 0))
       invalid("--tolerance cannot be {0}", format(toleranceFlag.getValue()));
-    Graph graph = model.load(pins, std::cref(taps));
+    Cases cases = model.loadCases(pins, std::cref(taps));
+    std::vector<Tensor> feed = inputs.load(cases.inputs);
+    Graph graph = cases.graphFor(feed);
+    fixRandomNumbers(graph);
     nameOps(GraphAccess::module(graph));
     CompileOptions options = flags.options();
     options.cache = false;
@@ -85,7 +97,6 @@ public:
                     ? toleranceFlag
                     : defaultTolerance(graph, options.precision);
     ports = graph.outputs();
-    std::vector<Tensor> feed = inputs.load(graph.inputs());
     std::vector<Tensor> expected = readExpected(files, ports);
     Executable executable =
         withProgress("compiling", [&] { return compile(graph, options); });

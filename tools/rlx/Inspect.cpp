@@ -34,6 +34,10 @@ public:
     llvm::outs() << "ops:\n";
     for (const auto &[op, count] : summary.opCounts)
       llvm::outs() << llvm::formatv("  {0,-24} {1}\n", op, count);
+    if (!summary.bets.empty())
+      llvm::outs() << "bets that a library cannot take back:\n";
+    for (const std::string &line : summary.bets)
+      llvm::outs() << "  " << line << "\n";
     llvm::outs() << (summary.unsupported.empty() ? "unsupported: nothing\n"
                                                  : "unsupported:\n");
     for (const std::string &line : summary.unsupported)

@@ -1,3 +1,4 @@
+#include "api/Files.h"
 #include "ir/Fail.h"
 #include "rlx/Version.h"
 #include "tools/rlx/Command.h"
@@ -74,6 +75,7 @@ int main(int argc, char **argv) {
   // A closed pipe or a limit on file size then fails the write that meets it.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  rlx::StagedFile::removeOnSignals();
   // Streams that are made first are destroyed after the handler has run.
   llvm::errs().flush();
   llvm::outs().flush();

@@ -1,5 +1,6 @@
 #include "tools/rlx/Options.h"
 
+#include "api/Cases.h"
 #include "api/ModelSource.h"
 #include "ir/Fail.h"
 
@@ -101,9 +102,17 @@ ModelArgument::ModelArgument(Command &command)
     : path(cl::Positional, cl::Required, cl::desc("MODEL"), cl::sub(command)),
       flags(command) {}
 
-Graph ModelArgument::load(const PinFlags &pins, Tapper tap) const {
+Graph ModelArgument::load(const PinFlags &pins) const {
   return withSource("reading", path, flags.options(), [&](auto &source) {
-    return loadPinned(source, std::cref(pins), tap);
+    return loadPinned(source, std::cref(pins));
+  });
+}
+
+Cases ModelArgument::loadCases(const PinFlags &pins, Tapper tap) const {
+  return withSource("reading", path, flags.options(), [&](auto &source) {
+    Cases cases = rlx::loadCases(source, std::cref(pins), tap);
+    cases.detach();
+    return cases;
   });
 }
 

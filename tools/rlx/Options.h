@@ -41,7 +41,8 @@ class ModelArgument {
 public:
   explicit ModelArgument(Command &command);
   const std::string &name() const { return path; }
-  Graph load(const PinFlags &pins, Tapper tap = {}) const;
+  Graph load(const PinFlags &pins) const;
+  Cases loadCases(const PinFlags &pins, Tapper tap) const;
   /// Prints the notices.
   Executable compile(const PinFlags &pins, const CompileOptions &options) const;
   ModelSummary summarize() const { return flags.summarize(path); }

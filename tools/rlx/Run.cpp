@@ -1,3 +1,4 @@
+#include "api/Cases.h"
 #include "ir/Fail.h"
 #include "ir/NumpyCodes.h"
 #include "tools/rlx/Inputs.h"
@@ -20,42 +21,41 @@ public:
             "  rlx run model.onnx image.npy --tap /layer1/Relu_output_0\n") {}
 
   void execute() override {
-    if (evaluator) {
-      Graph graph = model.load(pins, std::cref(taps));
-      std::vector<Tensor> feed = inputs.load(graph.inputs());
-      std::vector<Tensor> results = withProgress("evaluating", [&] {
-        // The reference is the model as written, unless a level is asked for.
-        if (flags.optimization.anyGiven())
-          optimize(graph, flags.optimization.options());
-        return evaluate(graph, feed);
-      });
-      report(graph.outputs(), results);
-      return;
-    }
-    auto run = [&](const auto &runnable) {
+    if (evaluator || taps.anyGiven())
+      return runGraph();
+    withRunnable(model, pins, flags, [&](const auto &runnable) {
       std::vector<Tensor> feed = inputs.load(runnable.inputs());
       report(runnable.outputs(),
              withProgress("running", [&] { return runnable.run(feed); }));
-    };
-    if (taps.anyGiven())
-      run(compileTapped());
-    else
-      withRunnable(model, pins, flags, run);
+    });
   }
 
 private:
   enum class Format { Npy, Pb };
 
-  Executable compileTapped() const {
+  void runGraph() const {
     CompileOptions options = flags.options();
-    if (LoadedLibrary::isLibrary(model.name()) ||
-        options.fallback != Fallback::None)
+    if (!evaluator && (LoadedLibrary::isLibrary(model.name()) ||
+                       options.fallback != Fallback::None))
       invalid("--tap works on neither a library nor a fallback");
-    Graph graph = model.load(pins, std::cref(taps));
-    Executable executable =
-        withProgress("compiling", [&] { return compile(graph, options); });
-    printNotices(executable.notices());
-    return executable;
+    Cases cases = model.loadCases(pins, std::cref(taps));
+    std::vector<Tensor> feed = inputs.load(cases.inputs);
+    Graph graph = cases.graphFor(feed);
+    if (!evaluator) {
+      Executable executable =
+          withProgress("compiling", [&] { return compile(graph, options); });
+      printNotices(executable.notices());
+      return report(executable.outputs(), withProgress("running", [&] {
+                      return executable.run(feed);
+                    }));
+    }
+    std::vector<Tensor> results = withProgress("evaluating", [&] {
+      // The reference is the model as written, unless a level is asked for.
+      if (flags.optimization.anyGiven())
+        optimize(graph, flags.optimization.options());
+      return evaluate(graph, feed);
+    });
+    report(graph.outputs(), results);
   }
 
   void report(const std::vector<Port> &ports,

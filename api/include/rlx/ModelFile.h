@@ -19,8 +19,8 @@ struct LoadOptions {
   std::vector<uint64_t> outputs;
 };
 
-/// ONNX's external data is looked for beside the file. The weights of .rlx and
-/// .json are mapped, so their files must not be overwritten in place.
+/// ONNX's external data is looked for beside the file. Weights in a file of
+/// more than 64 MiB are mapped; once that is overwritten, the graph throws.
 RLX_EXPORT Graph loadGraph(const std::filesystem::path &path,
                            const LoadOptions &options = {});
 

@@ -62,6 +62,7 @@ typedef struct rlx_call {
   /// The model's symbols, in order of their first use as an input's size, then
   /// room for those that depend on data.
   int64_t *symbols;
+  /// After the last comes the run's nonce, which is two uint64_t.
   const void *const *inputs;
   void *const *outputs;
   const void *weights;
@@ -82,11 +83,16 @@ typedef struct rlx_call {
   /// NULL except to end the run. Its entry in `outputs` is not used.
   void *(*allocate_output)(void *host, int64_t output, const int64_t *shape);
   void *host;
+  /// Once this is not 0, `launch` may skip its kernels, and the run ends before
+  /// it would act on their results.
+  const char *stopped;
 } rlx_call;
 
 /// The status if a tensor is too large to address, or if `grow` or
 /// `allocate_output` gave NULL.
 enum { RLX_NO_MEMORY = -1 };
+/// The status of a run that has seen `stopped`.
+enum { RLX_STOPPED = -2 };
 
 /// A model's first entry point. Returns the number of the first guard that
 /// fails, counted from 1, or else RLX_NO_MEMORY or 0. It sets `sizes` to the

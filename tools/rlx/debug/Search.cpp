@@ -163,6 +163,10 @@ Finding Search::bisect() const {
   Nodes part = nodes;
   if (!departs(part))
     return {Finding::Nowhere};
+  // An error may sink below the tolerance and rise again, and a bisection would
+  // find any of its rises.
+  if (Nodes early = upToFirstDeparture(); departs(early))
+    part = early;
   part = part.take_front(findEdge(part.size(), [&](size_t count) {
     return departs(part.take_front(count));
   }));
@@ -178,6 +182,19 @@ Finding Search::bisect() const {
   if (part.size() == 1)
     return blame(part.front(), difference);
   return {Finding::Together, ancestorsOf(value, part), difference};
+}
+
+/// By one run of the whole model, with each node's results as outputs. Only a
+/// leap counts, as rounding passes the tolerance in any sum that cancels.
+Search::Nodes Search::upToFirstDeparture() const {
+  Piece whole(model, nodes, {}, resultsOf(nodes), reference);
+  Tensors results = whole.byValue(
+      compile(whole.graph, options).run(whole.inputsFrom(reference)));
+  for (auto [index, node] : llvm::enumerate(nodes))
+    if (worstOf(node, results).second.size > tolerance &&
+        !amplifies(node, results))
+      return Nodes(nodes).take_front(index + 1);
+  return nodes;
 }
 
 /// Whether the evaluator too goes far astray at `node`, given these operands.

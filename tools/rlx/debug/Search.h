@@ -48,6 +48,7 @@ private:
   bool movesOutputs(const Node &node, const Tensors &results) const;
   Finding blame(const Node &node, const Difference &difference) const;
   Finding bisect() const;
+  Nodes upToFirstDeparture() const;
   bool amplifies(const Node &node, const Tensors &operands) const;
 
   /// The nodes on the evaluator's inputs, giving what later ones read.

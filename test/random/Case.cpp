@@ -86,6 +86,16 @@ Case Case::parse(std::string_view text) {
   return result;
 }
 
+void Case::count(Share &share) const {
+  for (const Run &run : runs)
+    for (const Tensor &errors : run.errors) {
+      share.all += errors.size();
+      share.compared +=
+          llvm::count_if(errors.values<double>(),
+                         [](double error) { return !std::isinf(error); });
+    }
+}
+
 std::optional<std::string> Case::findMismatch() const {
   Executable executable = compile(graph, options);
   for (auto [number, run] : llvm::enumerate(runs))

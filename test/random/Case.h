@@ -23,6 +23,12 @@ struct Case {
   std::string str() const;
   static Case parse(std::string_view text);
 
+  /// The outputs' elements, and those of them that have a finite bound.
+  struct Share {
+    uint64_t compared = 0, all = 0;
+  };
+  void count(Share &share) const;
+
   /// Compiles and runs the graph. Describes the first wrong element, if any.
   std::optional<std::string> findMismatch() const;
 };

@@ -8,6 +8,7 @@
 #include "llvm/Support/Error.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <cstring>
@@ -44,6 +45,15 @@ constexpr unsigned secondsForOneCase = 60;
 /// The exit codes of a child. A signal is its negative number.
 enum Outcome : int { Passed = 0, Mismatch = 10, Refused, NotGenerated };
 
+/// What children tell their parent.
+struct Progress {
+  uint64_t seed;
+  Case::Share share;
+};
+auto *const progress = static_cast<Progress *>(
+    mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE,
+         MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+
 void plantFault(Graph &graph) {
   auto [op, other] = llvm::StringRef(plant).split(':');
   std::string text = graph.str();
@@ -65,6 +75,8 @@ Outcome check(const std::function<Case()> &make, llvm::raw_ostream &log) {
     std::optional<std::string> mismatch = subject.findMismatch();
     if (mismatch)
       log << *mismatch << "\n";
+    else
+      subject.count(progress->share);
     return mismatch ? Mismatch : Passed;
   } catch (const std::exception &error) {
     log << error.what() << "\n";
@@ -97,18 +109,16 @@ int checkRecipe(const Recipe &recipe) {
 
 /// Runs seeds in one process until one fails, and leaves `seed` at that one.
 int checkSeeds(uint64_t &seed, uint64_t end) {
-  static auto *shared = static_cast<uint64_t *>(
-      mmap(nullptr, sizeof(uint64_t), PROT_READ | PROT_WRITE,
-           MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-  *shared = seed;
+  progress->seed = seed;
   int outcome = isolated([&] {
-    for (; *shared < end; ++*shared)
-      if (Outcome each = check([] { return Case::generate(recipeOf(*shared)); },
-                               llvm::outs()))
+    for (; progress->seed < end; ++progress->seed)
+      if (Outcome each =
+              check([] { return Case::generate(recipeOf(progress->seed)); },
+                    llvm::outs()))
         return each;
     return Passed;
   });
-  seed = *shared;
+  seed = progress->seed;
   return outcome;
 }
 
@@ -157,9 +167,15 @@ int main(int argc, char **argv) {
       break;
     ++failures;
     llvm::outs() << "seed " << seed << ": " << describe(outcome) << "\n";
-    if (!folder.empty() && outcome != NotGenerated)
+    if (!folder.empty() && outcome != NotGenerated) {
+      llvm::SaveAndRestore attemptsDoNotCount(progress->share);
       saveShrunk(seed, outcome);
+    }
   }
+  auto [compared, all] = progress->share;
+  llvm::outs() << llvm::formatv(
+      "{0:P} of {1} elements were compared\n",
+      double(compared) / double(std::max<uint64_t>(all, 1)), all);
   llvm::outs() << failures << " of " << count << " seeds failed\n";
   return failures != 0;
 }

@@ -15,6 +15,7 @@ rlx_library(rlx_api
     NoFork.cpp
     Npy.cpp
     Ort.cpp
+    OutputMemory.cpp
     Session.cpp
     TensorFile.cpp
     Transforms.cpp

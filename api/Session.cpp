@@ -17,7 +17,7 @@ struct Session::Outputs {
         detail::Engine::checkOutput(port, tensor, shape);
       else
         outputs.made[index] =
-            Tensor::uninitialized(port.type.dtype, shape.vec());
+            outputs.memory[index].make(port.type.dtype, shape.vec());
     } catch (...) {
       // Nothing may throw through C, or through generated code.
       outputs.failure = std::current_exception();
@@ -31,6 +31,7 @@ struct Session::Outputs {
   Tensors tensors;
   /// The same tensors, unless they are the caller's.
   std::span<Tensor> made;
+  std::span<OutputMemory> memory;
   std::exception_ptr failure;
 };
 
@@ -87,7 +88,9 @@ std::vector<std::vector<int64_t>> Session::outputShapes() {
 
 const Condition *Session::run(Launcher launcher, std::vector<Tensor> &results) {
   results.resize(outputViews.size());
-  return run(launcher, Outputs{loaded->interface.outputs, results, results});
+  outputMemory.resize(outputViews.size());
+  return run(launcher, Outputs{loaded->interface.outputs, results, results,
+                               outputMemory});
 }
 
 const Condition *Session::runInto(Launcher launcher, Tensors results) {

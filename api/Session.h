@@ -2,6 +2,7 @@
 #define RLX_API_SESSION_H
 
 #include "api/LoadedProgram.h"
+#include "api/OutputMemory.h"
 
 namespace rlx {
 
@@ -62,6 +63,7 @@ private:
   Tensors tensors;
   /// As the session sees them.
   std::vector<rlx_tensor> inputViews, outputViews;
+  std::vector<OutputMemory> outputMemory;
 };
 
 /// Throws the error for a guard that fails with these values.

@@ -41,13 +41,20 @@ const std::map<DType, TypeNames> typeNames = {
     {DType::Bool, {"bool", "bool"}},
 };
 
-/// NumPy's dtype objects, kept for the life of the process.
-std::map<DType, nb::handle> descriptors;
+/// NumPy's dtype object, which is kept for the life of the process.
+nb::handle descriptorOf(DType dtype) {
+  static std::map<DType, nb::handle> descriptors;
+  if (!descriptors.contains(dtype)) {
+    nb::object descriptor = nb::module_::import_("rlx._dtypes")
+                                .attr("named")(typeNames.at(dtype).numpy);
+    descriptors.emplace(dtype, descriptor.release());
+  }
+  return descriptors.at(dtype);
+}
 
 /// A new reference, as NumPy's constructors consume one.
 PyArray_Descr *newDescriptor(DType dtype) {
-  return reinterpret_cast<PyArray_Descr *>(
-      descriptors.at(dtype).inc_ref().ptr());
+  return reinterpret_cast<PyArray_Descr *>(descriptorOf(dtype).inc_ref().ptr());
 }
 
 nb::object checked(PyObject *result) {
@@ -79,7 +86,7 @@ nb::object makeArray(nb::handle value, const Port &port) {
 
 void checkElementType(const char *role, nb::handle array, const Port &port) {
   auto *wanted =
-      reinterpret_cast<PyArray_Descr *>(descriptors.at(port.type.dtype).ptr());
+      reinterpret_cast<PyArray_Descr *>(descriptorOf(port.type.dtype).ptr());
   if (!PyArray_CanCastTypeTo(PyArray_DESCR(asArray(array)), wanted,
                              NPY_EQUIV_CASTING))
     invalid("{0} \"{1}\" should hold {2}, but holds {3}", role, port.name,
@@ -137,14 +144,10 @@ nb::object toArray(Tensor tensor) {
 void bindConversions(nb::module_ &module) {
   if (PyArray_ImportNumPyAPI() != 0)
     throw nb::python_error();
-  // Importing it teaches NumPy the names of the narrow types.
-  nb::module_::import_("ml_dtypes");
-  nb::object makeDescriptor = nb::module_::import_("numpy").attr("dtype");
   nb::list types;
   for (DType dtype : allDTypes()) {
     const TypeNames &names = typeNames.at(dtype);
-    descriptors[dtype] = makeDescriptor(names.numpy).release();
-    types.append(nb::make_tuple(toOnnx(dtype), names.onnx, descriptors[dtype]));
+    types.append(nb::make_tuple(toOnnx(dtype), names.onnx, names.numpy));
   }
   module.attr("element_types") = types;
 }

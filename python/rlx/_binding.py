@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from rlx._dtypes import to_dtype
 from rlx._errors import InvalidError
 from rlx._options import RunOptions
 from rlx._providers import check_device
-from rlx._values import Array, OrtValue, to_dtype
+from rlx._values import Array, OrtValue
 
 if TYPE_CHECKING:
     from rlx._session import InferenceSession

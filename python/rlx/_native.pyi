@@ -3,14 +3,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, final
 
-import numpy as np
 from numpy.typing import NDArray
 
 from rlx._options import RunOptions
 
 version: str
 # ONNX's number and name, and NumPy's type.
-element_types: list[tuple[int, str, np.dtype[Any]]]
+element_types: list[tuple[int, str, str]]
 
 def set_seed(seed: int, /) -> None:
     """Makes the random numbers repeatable of each session that is created from now on."""

@@ -9,13 +9,14 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from rlx._binding import IOBinding
+from rlx._dtypes import TYPE_NAMES
 from rlx._errors import InvalidError
 from rlx._native import Graph, Port, Session
 from rlx._options import GraphOptimizationLevel, RunOptions, SessionOptions
 from rlx._origin import Origin, unpacked
 from rlx._ort import load_onnxruntime
 from rlx._providers import CPU, ProviderOptions, Providers, check_providers
-from rlx._values import TYPE_NAMES, Array, OrtValue
+from rlx._values import Array, OrtValue
 
 # What ONNX Runtime reports for a model without a version.
 _NO_VERSION = 2**63 - 1

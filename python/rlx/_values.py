@@ -6,23 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from rlx._errors import InvalidError, UnsupportedError
-from rlx._native import element_types
+from rlx._dtypes import TYPE_NAMES, number_of, to_dtype
+from rlx._errors import InvalidError
 from rlx._providers import check_device
 
 Array = NDArray[Any]
-
-TYPE_NAMES = {number: f"tensor({name})" for number, name, _ in element_types}
-_DTYPES = {number: dtype for number, _, dtype in element_types}
-_NUMBERS = {dtype: number for number, _, dtype in element_types}
-
-
-def to_dtype(element_type: int | DTypeLike) -> np.dtype[Any]:
-    """NumPy's form of one of its types, or of a number of onnx.TensorProto.DataType."""
-    dtype = _DTYPES.get(element_type) if isinstance(element_type, int) else np.dtype(element_type)
-    if dtype is None or dtype not in _NUMBERS:
-        raise UnsupportedError(f"rlx has no element type {element_type}")
-    return dtype
 
 
 class OrtValue:
@@ -80,7 +68,7 @@ class OrtValue:
         return list(self._array.shape)
 
     def element_type(self) -> int:
-        return _NUMBERS[self._array.dtype]
+        return number_of(self._array.dtype)
 
     def data_type(self) -> str:
         return TYPE_NAMES[self.element_type()]

@@ -3,6 +3,7 @@
 import gc
 import queue
 import re
+import subprocess
 import sys
 import threading
 import tracemalloc
@@ -84,10 +85,28 @@ def test_element_types(name):
     assert_equal(session.run(None, {"x": x}), [np.tile(x, 2)])
 
 
+def test_a_large_output_keeps_its_memory_until_it_is_dropped():
+    session, x = compiled("float[n] x", "y = Neg(x)"), np.ones(1 << 20, np.float32)
+    held = [session.run(None, {"x": x * i})[0][-2:] for i in range(4)]
+    assert [view[0] for view in held] == [0, -1, -2, -3]
+    address = held.pop().ctypes.data
+    # The system would give this the pages, if the session had let go of them.
+    other = compiled("float[n] x", "y = Neg(x)").run(None, {"x": x})[0]
+    assert other[-2:].ctypes.data != address
+    assert session.run(None, {"x": x})[0][-2:].ctypes.data == address
+
+
+def test_the_narrow_types_are_imported_on_demand():
+    code = """import sys, rlx
+assert "ml_dtypes" not in sys.modules
+print(rlx.OrtValue.ortvalue_from_shape_and_type([1], 16).numpy().dtype)"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "bfloat16\n"
+
+
 def test_type_names_agree_with_onnx():
     for number, name, dtype in rlx._native.element_types:
         assert name == TensorProto.DataType.Name(number).lower()
-        assert dtype == helper.tensor_dtype_to_np_dtype(number)
+        assert dtype == helper.tensor_dtype_to_np_dtype(number).name
 
 
 def test_scalars_and_empty_arrays(session):

@@ -59,7 +59,6 @@ bool Bets::isNonNegative(const Dim &size, const char *claim) {
 
 bool Bets::choose(const Dim &flag, bool first, Claim claim) {
   auto guess = [&] {
-    ++choiceCount;
     if (choicesMade == flipped.size())
       flipped.push_back(false);
     return first != flipped[choicesMade++];

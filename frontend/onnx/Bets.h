@@ -54,8 +54,8 @@ public:
   std::map<std::string, Dim> hints;
   /// The numbers of the current trips, in the loops that are being built.
   Values trips;
-  /// Both include what was taken back.
-  int64_t betCount = 0, choiceCount = 0;
+  /// It includes those that were taken back.
+  int64_t betCount = 0;
 
 private:
   int64_t place(const Dim &size, llvm::function_ref<int64_t()> guess,

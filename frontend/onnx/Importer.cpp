@@ -183,7 +183,7 @@ void Importer::importNodes(const Scope &inputs, Scope &all) {
     unsupported("{0}, and only a run knows its length", obstacle.reason);
   } catch (const Error &error) {
     if (error.kind() != Error::Kind::Invalid || !request.canRetract ||
-        (request.isCase ? bets.betCount : bets.choiceCount) == 0)
+        bets.betCount == 0)
       throw;
     graph.setLocation("");
     addGuard(graph, 0, 1, error.what());

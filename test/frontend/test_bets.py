@@ -209,3 +209,15 @@ def test_inspect_lists_each_kind_of_bet(rlx):
     assert "the 2 axes that are named 'n' have one size" in listed
     assert "input 'w' keeps its default" in listed
     assert 'node "y": the code bets that n equals m' in listed
+
+
+def test_the_usual_outcome_may_leave_nothing_valid():
+    """The cast wraps unless n is below 3, and only with n of 3 is there anything to join."""
+    graph = """(float[n] x) => (float[] y) <int64[1] far = {2147483645}, int64[1] three = {3}> {
+        s = Shape(x) sum = Add(s, far) narrow = Cast<to=6>(sum) wide = Cast<to=7>(narrow)
+        is = Equal(s, three) go = Squeeze(is) size = Abs(wide) few = Min(size, three)
+        trips = Squeeze(few) none = SequenceEmpty()
+        all = Loop(trips, go, none) <body = b (int64 i, bool c, seq(float[]) some)
+            => (bool d, seq(float[]) more) { d = Identity(c) more = SequenceInsert(some, x) }>
+        y = ConcatFromSequence<axis=0>(all) }"""
+    check(graph, [counting(3)])

@@ -224,6 +224,19 @@ bool widen(GraphState &graph, std::vector<TensorType> &types,
 }
 
 /// `count` is the value of `trips`, if that is known.
+/// Marks the carried values that a trip passes on as they came. Returns whether
+/// to build the body again, so that it reads those from outside.
+bool findUnchanged(GraphState &graph, std::vector<bool> &isUnchanged,
+                   const Values &given, const Values &next) {
+  // Each level of loops doubles the building of those within it.
+  constexpr size_t deepest = 3;
+  bool found = false;
+  for (size_t i = 0; graph.openBodies.size() < deepest && i < given.size(); ++i)
+    if (!isUnchanged[i] && given[i] == next[i] && given[i].rank() > 0)
+      isUnchanged[i] = found = true;
+  return found;
+}
+
 Values buildLoop(Value trips, std::optional<Dim> count, Value condition,
                  const Values &initial, LoopBody make) {
   GraphState &graph = GraphAccess::state(trips);
@@ -236,21 +249,32 @@ Values buildLoop(Value trips, std::optional<Dim> count, Value condition,
   for (Value value : initial)
     types.push_back(value.type());
   std::optional<Body> body;
+  std::vector<bool> isUnchanged(initial.size());
+  auto changing = [&](const auto &all) {
+    std::decay_t<decltype(all)> kept;
+    for (auto [each, skip] : llvm::zip(all, isUnchanged))
+      if (!skip)
+        kept.push_back(each);
+    return kept;
+  };
   Trip trip;
-  do {
+  for (bool again = true; again;) {
     Value number = body.emplace(graph).addArgument({DType::I64, {}});
     Values carried;
-    for (const TensorType &type : types)
-      carried.push_back(body->addArgument(type));
+    for (auto [i, type] : llvm::enumerate(types))
+      carried.push_back(isUnchanged[i] ? initial[i] : body->addArgument(type));
     body->build([&] {
       trip = make(number, carried);
       Values results{flag(trip.proceed)};
-      llvm::append_range(results, trip.carried);
+      llvm::append_range(results, changing(trip.carried));
       llvm::append_range(results, trip.stacked);
       return results;
     });
     checkAlike(initial, trip.carried, "the carried values of two trips");
-  } while (widen(graph, types, initial, trip.carried));
+    again = findUnchanged(graph, isUnchanged, carried, trip.carried);
+    again |= widen(graph, types, initial, trip.carried);
+  }
+  types = changing(types);
 
   llvm::SmallVector<mlir::Type> results;
   for (const TensorType &type : types)
@@ -275,14 +299,18 @@ Values buildLoop(Value trips, std::optional<Dim> count, Value condition,
   Captures captures;
   body->findCaptures(captures);
   llvm::SmallVector<mlir::Value> inputs;
-  for (Value value : initial)
+  for (Value value : changing(initial))
     inputs.push_back(graph.unwrap(value));
   llvm::append_range(inputs, captures);
   Builder b = graph.builder();
-  return resultsOf(
+  Values all = resultsOf(
       graph, LoopOp::create(b.builder, b.location, results, graph.unwrap(trips),
                             graph.unwrap(first), inputs, body->close(captures),
-                            std::ssize(initial)));
+                            std::ssize(types)));
+  for (auto [i, value] : llvm::enumerate(initial))
+    if (isUnchanged[i])
+      all.insert(all.begin() + std::ptrdiff_t(i), value);
+  return all;
 }
 
 } // namespace

@@ -1,5 +1,7 @@
 """If, Loop and Scan, sequences inside a graph, and local functions."""
 
+import re
+
 import numpy as np
 import onnx.parser
 import pytest
@@ -206,3 +208,13 @@ def test_sparse_initializers(rlx, indices):
     parts = numpy_helper.from_array(floats([7, 8]), "w"), numpy_helper.from_array(ints(indices))
     graph.graph.sparse_initializer.append(helper.make_sparse_tensor(*parts, [2, 3]))
     check(rlx, graph, [floats([[1, 8, 1], [1, 1, 9]])], x=ONE)
+
+
+def test_a_loop_does_not_carry_what_it_leaves_unchanged(rlx):
+    body = """u, y = Loop(n, , w, x) <body = trip (int64 i, bool c, float[] m, float[] h)
+        => (bool d, float[] same, float[] next) {
+        d = Identity(c) same = Identity(m) next = MatMul(h, m) }>"""
+    w = floats([[1, 1], [0, 2]])
+    graph = model("int64 n, float[1, 2] x", body, "u y", w=w)
+    check(rlx, graph, [w, floats([[1, 15]])], n=ints(3), x=floats([[1, 1]]))
+    assert re.search(r"carrying 1\b", rlx.call("convert", graph).stdout)

@@ -1,3 +1,3 @@
 rlx_library(rlx_compose
-  SOURCES Positions.cpp Random.cpp Resample.cpp Sample.cpp TransposedConv.cpp
+  SOURCES Fourier.cpp Positions.cpp Random.cpp Resample.cpp Sample.cpp TransposedConv.cpp
   USES rlx_builder)

@@ -1,9 +1,10 @@
-// Fourier transforms, and the windows and filters that go with them. All work
-// in f64: a small term of a spectrum is what remains of large ones that cancel.
+// Fourier transforms, and the windows and filters that go with them.
 
+#include "builder/compose/Fourier.h"
 #include "frontend/onnx/Sizes.h"
 
 #include <numbers>
+#include <numeric>
 
 namespace rlx::importer {
 namespace {
@@ -20,35 +21,29 @@ struct Transform {
   int64_t outputParts() const { return onesided && inverse ? 1 : 2; }
 };
 
-/// Transforms [..., samples, parts] as one product with a matrix, in which the
-/// real and the imaginary part are a quarter turn apart.
+/// Transforms [..., samples, parts].
 Value fourier(Node &node, Value x, const Transform &transform) {
   Dim parts = x.dim(-1), samples = min(x.dim(-2), transform.inputs());
   if (parts.isConstant() && parts != 1 && parts != 2)
     invalid("expected a last axis of 1 or 2, for real or complex numbers, "
             "found {0}",
             parts.str());
-  Value length = valueOf(node, transform.length);
-  Value n = countUp(node, samples, 3),
-        k = countUp(node, transform.outputs(), 1);
-  Value turns =
-      countUp(node, transform.outputParts()) - countUp(node, parts, 2);
-  Value quarters = n * k * (transform.inverse ? -4 : 4) + turns * length;
-  Value cosines =
-      apply(Function::Cos, countUp(node, 4 * transform.length, 0, F64) *
-                               (std::numbers::pi / 2) / cast(length, F64));
-  if (transform.inverse)
-    cosines = cosines / cast(length, F64);
-  Value matrix = select(cosines, 0, apply(Function::Rem, quarters, length * 4));
+  Shape batch = subShape(x.shape(), 0, x.rank() - 2);
+  x = reshape(asFloat(slice(x, -2, 0, samples)),
+              {product(batch), samples, parts});
   // Each term but the two at the ends also stands for its mirror image.
-  if (transform.inverse && transform.onesided)
-    matrix = where(equal(apply(Function::Rem, n * 2, length), 0), matrix,
-                   matrix * 2);
-
-  Shape result{transform.outputs(), transform.outputParts()};
-  Value rows = mergeFrom(cast(slice(x, -2, 0, samples), F64), x.rank() - 2);
-  Value y = matmul(rows, reshape(matrix, {samples * parts, product(result)}));
-  return reshape(y, join({subShape(x.shape(), 0, x.rank() - 2), result}));
+  if (transform.inverse && transform.onesided) {
+    Value twice = countUp(node, samples, 1) * 2;
+    x = where(
+        equal(apply(Function::Rem, twice, node.operand(transform.length)), 0),
+        x, x * 2);
+  }
+  Value y = rlx::fourier(node, x, transform.length, transform.outputs(),
+                         transform.inverse);
+  y = slice(y, 2, 0, transform.outputParts());
+  if (transform.inverse)
+    y = y / node.operand(transform.length, y.dtype());
+  return reshape(y, join({batch, subShape(y.shape(), 1, 3)}));
 }
 
 /// The axis may be known only at run time, so the sizes around it are computed
@@ -86,6 +81,20 @@ Value dft(Node &node) {
   return cast(reshape(y, join({shape, {transform.outputParts()}})), x.dtype());
 }
 
+/// [batch, samples, parts] as [batch, count, length, parts]. Where it can, this
+/// selects whole runs of samples.
+Value framesOf(Node &node, Value signal, const Dim &count, const Dim &step,
+               const Dim &length) {
+  int64_t run = step.isConstant() && length.isConstant()
+                    ? std::gcd(step.value(), length.value())
+                    : 1;
+  Dim batch = signal.dim(0), runs = signal.dim(1) / run, parts = signal.dim(2);
+  signal = reshape(slice(signal, 1, 0, runs * run), {batch, runs, run, parts});
+  Value starts = countUp(node, count, 1) * node.operand(step / run);
+  return reshape(select(signal, 1, starts + countUp(node, length / run)),
+                 {batch, count, length, parts});
+}
+
 Value stft(Node &node) {
   Value signal = node.input(0);
   // PyTorch leaves out the last axis of a real signal.
@@ -98,10 +107,9 @@ Value stft(Node &node) {
   else if (node.has(2))
     length = node.input(2).dim(0);
   Dim count = max((signal.dim(1) - length) / max(step, 1) + 1, 0);
-  Value starts = countUp(node, count, 1) * node.operand(step);
-  Value frames = cast(select(signal, 1, starts + countUp(node, length)), F64);
+  Value frames = asFloat(framesOf(node, signal, count, step, length));
   if (node.has(2))
-    frames = frames * reshape(cast(node.input(2), F64), {length, 1});
+    frames = frames * reshape(cast(node.input(2), frames.dtype()), {length, 1});
   return cast(
       fourier(node, frames, {length, false, node.flag("onesided", true)}),
       signal.dtype());

@@ -79,8 +79,17 @@ Value rlx::cumulative(Value x, ReduceKind kind, int64_t axis) {
   return append<CumulativeOp>(x, kind, normalizeAxis(axis, x.rank()));
 }
 
-Value rlx::argSort(Value x, int64_t axis, bool descending) {
-  return append<ArgSortOp>(x, normalizeAxis(axis, x.rank()), descending);
+Value rlx::argSort(Value x, int64_t axis, bool descending,
+                   const std::optional<Dim> &count) {
+  mlir::MLIRContext *context = beside(x, x).getContext();
+  return append<ArgSortOp>(x, normalizeAxis(axis, x.rank()), descending,
+                           count ? DimsAttr::get(context, {*count}) : nullptr);
+}
+
+Value rlx::suppress(Value scores, Value boxes, Value overlap,
+                    const Dim &count) {
+  return append<SuppressOp>(scores, beside(scores, boxes),
+                            beside(scores, overlap), Shape{count});
 }
 
 Value rlx::scatter(Value x, int64_t axis, Value indices, Value values,

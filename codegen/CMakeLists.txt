@@ -1,6 +1,13 @@
 # A generator is found by the linker, so a new one needs no line here.
 file(GLOB generators CONFIGURE_DEPENDS generators/*.cpp)
 
+rlx_precompile(rlx_precompiled_codegen <dialect/Ops.h> <llvm/ADT/TypeSwitch.h>
+  <mlir/Dialect/Arith/IR/Arith.h> <mlir/Dialect/LLVMIR/LLVMDialect.h>
+  <mlir/Dialect/Math/IR/Math.h> <mlir/Dialect/SCF/IR/SCF.h>
+  <mlir/Dialect/Vector/IR/VectorOps.h> <mlir/Pass/Pass.h> <mlir/Pass/PassManager.h>)
+target_link_libraries(rlx_precompiled_codegen PRIVATE rlx_ir MLIR)
+add_dependencies(rlx_precompiled_codegen rlx_dialect_generated)
+
 rlx_library(rlx_codegen
   SOURCES
     Blame.cpp
@@ -14,8 +21,10 @@ rlx_library(rlx_codegen
     WeightImage.cpp
     emitter/Approximations.cpp
     emitter/Conversions.cpp
+    emitter/DerivedFunctions.cpp
     emitter/Dots.cpp
     emitter/EmitterIndices.cpp
+    emitter/EmitterLanes.cpp
     emitter/EmitterLoops.cpp
     emitter/EmitterValues.cpp
     emitter/Formula.cpp
@@ -35,6 +44,7 @@ rlx_library(rlx_codegen
     ${generators}
   USES rlx_passes rlx_target_passes rlx_runtime)
 rlx_uses_mlir(rlx_codegen)
+rlx_uses_precompiled(rlx_codegen rlx_precompiled_codegen)
 rlx_pass_table(rlx_codegen Codegen)
 
 add_subdirectory(library)

@@ -52,6 +52,9 @@ void addPlanningPasses(mlir::OpPassManager &manager,
   addPortablePasses(manager, options.optimizations);
   // Before any permute comes between a product and its integers.
   manager.addPass(createLowerQuantization({cpu, triple}));
+  // While a pool's axes are as the model has them.
+  if (options.optimizations.level >= 2)
+    manager.addPass(createSplitPools({cpu, triple}));
   // While a conv is still one op, whose result has its image's axes.
   manager.addPass(createChannelsLast({cpu, triple}));
   if (options.winograd && options.optimizations.level >= 2)

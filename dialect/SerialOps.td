@@ -15,8 +15,27 @@ def Rlx_CumulativeOp : Rlx_TensorOp<"cumulative", "$kind `axis` $axis",
 def Rlx_ArgSortOp
     : Rlx_TensorOp<"arg_sort", "`axis` $axis", [Rlx_Anchor<"Stored">]> {
   let summary = "The i64 positions that put an axis in order";
-  let description = "The sort is stable, and NaN counts as the highest value.";
-  let arguments = (ins Rlx_Tensor:$input, Rlx_Int:$axis, UnitAttr:$descending);
+  let description = [{
+    The sort is stable, and NaN counts as the highest value. With `count`, which
+    is one size, only the first so many are found.
+  }];
+  let arguments = (ins Rlx_Tensor:$input, Rlx_Int:$axis, UnitAttr:$descending,
+                       OptionalAttr<Rlx_DimsAttr>:$count);
+}
+
+def Rlx_SuppressOp : Rlx_TensorOp<"suppress", "`count` $count",
+                                  [Rlx_Anchor<"Once", "Stored">]> {
+  let summary = "The i64 positions of the boxes that no better one overlaps";
+  let description = [{
+    `scores` is [batch, classes, n], `boxes` is [batch, n, 4] with the lower ends
+    first, and `overlap` is [1], all f32. In each batch and class, boxes are
+    taken from the highest score down, the first of equals first, and those with
+    NaN never. One is kept unless its intersection over union with one that was
+    kept is above `overlap`. The result is [batch, classes, count], filled up
+    with -1.
+  }];
+  let arguments = (ins Rlx_Tensor:$scores, Rlx_Tensor:$boxes,
+                       Rlx_Tensor:$overlap, Rlx_DimsAttr:$count);
 }
 
 def Rlx_ScatterOp : Rlx_TensorOp<"scatter", "`axis` $axis",

@@ -26,9 +26,13 @@ int64_t ReshapeOp::indexGrowth() {
   return std::max<int64_t>(2 * (last.first.base() - first) - 1, 1);
 }
 
-/// A remainder repeats its operand twice, and a reflection five times.
+/// A remainder repeats its operand twice, and a reflection five times. Any mode
+/// but the constant one reads once more, for the middle of a row.
 int64_t PadOp::indexGrowth() {
-  return getMode() == PadMode::Reflect ? 5 : getMode() == PadMode::Wrap ? 2 : 1;
+  return getMode() == PadMode::Reflect ? 6
+         : getMode() == PadMode::Wrap  ? 3
+         : getMode() == PadMode::Edge  ? 2
+                                       : 1;
 }
 
 Access ExpandOp::accessOf(unsigned) {

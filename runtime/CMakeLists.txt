@@ -1,4 +1,4 @@
-add_library(rlx_runtime STATIC arena.c cpus.c pool.c run.c session.c)
+add_library(rlx_runtime STATIC arena.c cpus.c pool.c run.c session.c sort.c)
 target_include_directories(rlx_runtime PUBLIC include)
 target_compile_definitions(rlx_runtime PRIVATE _GNU_SOURCE)
 target_link_libraries(rlx_runtime PUBLIC Threads::Threads)

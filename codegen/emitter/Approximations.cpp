@@ -1,3 +1,6 @@
+// The polynomials for f32 are minimax fits, with errors below 1e-7. Those for
+// f64 are Taylor series.
+
 #include "codegen/emitter/Approximations.h"
 #include "codegen/emitter/Conversions.h"
 
@@ -15,15 +18,6 @@ namespace {
 // These two pass NaN on, and are one instruction each on x86.
 Val atLeast(Val x, Val low) { return choose(x < low, low, x); }
 Val atMost(Val x, Val high) { return choose(high < x, high, x); }
-
-/// The coefficients go from the constant term up. Those in this file are
-/// minimax fits, with errors below 1e-7.
-Val polynomial(Val x, llvm::ArrayRef<double> coefficients) {
-  Val sum = x.like(coefficients.back());
-  for (double coefficient : llvm::reverse(coefficients.drop_back()))
-    sum = multiplyAdd(sum, x, x.like(coefficient));
-  return sum;
-}
 
 /// Adding this to an f32 rounds it to an integer, and leaves that integer plus
 /// the exponent's bias in the low bits.
@@ -75,11 +69,113 @@ Val shiftedSine(Val x, double turns) {
   return atLeast(atMost(sine, x.like(1)), x.like(-1));
 }
 
+/// What `rounder` is for an f64.
+constexpr double wideRounder = 0x1.8p52 + 1023;
+/// ln 2 in two parts, of which the first times any exponent is exact.
+constexpr double wideLn2High = 0x1.62e42feep-1,
+                 wideLn2Low = 0x1.a39ef35793c76p-33;
+
+/// How many terms a series needs for all bits of an f64, or for an error of
+/// 1e-10, which a power can still afford if it ends as an f32.
+struct Terms {
+  int ofExp, ofLog;
+};
+constexpr Terms forF64{13, 10}, forF32{8, 6};
+
+Val widePowerOfTwo(Val rounded) {
+  return bitcast(bitcast(rounded, rounded.emitter->builder.getI64Type()) << 52,
+                 rounded.elementType());
+}
+
+/// Writes e^x as (1 + rest) * 2^n. Gives the rest, and n + wideRounder.
+std::pair<Val, Val> splitWideExp(Val x, Terms terms) {
+  Val rounded =
+      multiplyAdd(x, x.like(std::numbers::log2e), x.like(wideRounder));
+  Val n = rounded - wideRounder;
+  Val near = multiplyAdd(n, x.like(-wideLn2Low),
+                         multiplyAdd(n, x.like(-wideLn2High), x));
+  llvm::SmallVector<double> series{1};
+  for (int power = 2; power <= terms.ofExp; ++power)
+    series.push_back(series.back() / power);
+  return {near * polynomial(near, series), rounded};
+}
+
+Val wideExp(Val x, Terms terms) {
+  auto [rest, rounded] =
+      splitWideExp(atMost(atLeast(x, x.like(-746)), x.like(710)), terms);
+  Val half =
+      multiplyAdd(rounded - wideRounder, x.like(0.5), x.like(wideRounder));
+  return (1 + rest) * widePowerOfTwo(half) *
+         widePowerOfTwo(rounded - half + wideRounder);
+}
+
+/// `logarithm` where x is positive and finite.
+Val withLogsEdges(Val x, Val logarithm) {
+  return choose(0 < x, choose(x < INFINITY, logarithm, x),
+                choose(equal(x, x.like(0)), x.like(-INFINITY), x.like(NAN)));
+}
+
+/// Of 2^-`shift` times a normal number.
+Val wideLog(Val x, Val shift, Terms terms) {
+  constexpr auto leastFactor = std::bit_cast<int64_t>(std::numbers::sqrt2 / 2);
+  Val bits = bitcast(x, x.emitter->builder.getI64Type()) - leastFactor;
+  // Only AVX-512 converts a vector of i64.
+  Val n = bitcast((bits >> 52) + std::bit_cast<int64_t>(wideRounder),
+                  x.elementType()) -
+          (shift + wideRounder);
+  Val rest =
+      bitcast((bits & llvm::maxIntN(53)) + leastFactor, x.elementType()) - 1;
+  // The log of 1 + rest is twice the inverse tanh of this.
+  Val ratio = rest / (2 + rest), square = ratio * ratio;
+  llvm::SmallVector<double> series;
+  for (int term = 1; term <= terms.ofLog; ++term)
+    series.push_back(2.0 / (2 * term + 1));
+  Val ofFactor = rest - ratio * (rest - square * polynomial(square, series));
+  return multiplyAdd(n, x.like(wideLn2High),
+                     multiplyAdd(n, x.like(wideLn2Low), ofFactor));
+}
+
+/// sin(x + `quarters` * pi / 2), unless a lane is too large for the reduction.
+template <typename LibmOp>
+Val wideSine(Val x, int quarters) {
+  Emitter &e = *x.emitter;
+  if (!x.isVector())
+    return unary<LibmOp>(x);
+  // pi / 2 in parts. A product of the first three with 20 bits is exact.
+  constexpr double parts[] = {0x1.921fb544p0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69,
+                              0x1.b839a252049c1p-104};
+  constexpr double wholeRounder = 0x1.8p52;
+  Val rounded = x * (2 / std::numbers::pi) + wholeRounder;
+  Val n = rounded - wholeRounder, near = x;
+  for (double part : parts)
+    near = near - n * part;
+  llvm::SmallVector<double> ofSine{1}, ofCosine{1};
+  for (int power = 2; power <= 16; power += 2) {
+    ofCosine.push_back(-ofSine.back() / power);
+    ofSine.push_back(ofCosine.back() / (power + 1));
+  }
+  Val quadrant = bitcast(rounded, e.builder.getI64Type()) + quarters;
+  Val square = near * near;
+  Val size = choose(0 < (quadrant & 1), polynomial(square, ofCosine),
+                    near * polynomial(square, ofSine));
+  Vals result{choose(0 < (quadrant & 2), 0 - size, size)};
+  e.when(e.any(0x1p20 < unary<math::AbsFOp>(x)), result,
+         [&] { result[0] = unary<LibmOp>(x); });
+  return result[0];
+}
+
 } // namespace
+
+Val polynomial(Val x, llvm::ArrayRef<double> coefficients) {
+  Val sum = x.like(coefficients.back());
+  for (double coefficient : llvm::reverse(coefficients.drop_back()))
+    sum = multiplyAdd(sum, x, x.like(coefficient));
+  return sum;
+}
 
 Val exp(Val x) {
   if (!x.elementType().isF32())
-    return unary<math::ExpOp>(x);
+    return wideExp(x, forF64);
   constexpr double ln2High = 0.693359375;
   x = atMost(atLeast(x, x.like(-104)), x.like(89));
   Val rounded = multiplyAdd(x, x.like(std::numbers::log2e), x.like(rounder));
@@ -124,8 +220,12 @@ Val gelu(Val x) {
 }
 
 Val log(Val x) {
-  if (!x.elementType().isF32())
-    return unary<math::LogOp>(x);
+  if (!x.elementType().isF32()) {
+    Val isDenormal = x < DBL_MIN;
+    return withLogsEdges(x, wideLog(choose(isDenormal, x * 0x1p52, x),
+                                    choose(isDenormal, x.like(52), x.like(0)),
+                                    forF64));
+  }
   // x is 2^n times a factor between the roots of 1/2 and of 2.
   constexpr auto leastFactor =
       std::bit_cast<int32_t>(std::numbers::sqrt2_v<float> / 2);
@@ -142,14 +242,10 @@ Val log(Val x) {
                                     0.1996207213, -0.1657050818, 0.1491797367,
                                     -0.1430752166, 0.08734842774}),
                   rest);
-  Val result = multiplyAdd(n, x.like(std::numbers::ln2), ofFactor);
-  return choose(0 < x, choose(x <= FLT_MAX, result, x),
-                choose(equal(x, x.like(0)), x.like(-INFINITY), x.like(NAN)));
+  return withLogsEdges(x, multiplyAdd(n, x.like(std::numbers::ln2), ofFactor));
 }
 
 Val log1p(Val x) {
-  if (!x.elementType().isF32())
-    return unary<math::Log1pOp>(x);
   Val sum = 1 + x, rough = log(sum);
   // What the sum rounded away, times the slope there.
   Val corrected = rough + (x - (sum - 1)) / sum;
@@ -159,13 +255,14 @@ Val log1p(Val x) {
 
 Val sin(Val x) {
   if (!x.elementType().isF32())
-    return unary<math::SinOp>(x);
+    return wideSine<math::SinOp>(x, 0);
   // The reduction loses the sign of a zero.
   return choose(equal(x, x.like(0)), x, shiftedSine(x, 0));
 }
 
 Val cos(Val x) {
-  return x.elementType().isF32() ? shiftedSine(x, 0.25) : unary<math::CosOp>(x);
+  return x.elementType().isF32() ? shiftedSine(x, 0.25)
+                                 : wideSine<math::CosOp>(x, 1);
 }
 
 Val arcTan(Val x) {
@@ -181,6 +278,40 @@ Val arcTan(Val x) {
       slope);
   return x.emitter->combine<math::CopySignOp>(
       choose(isSteep, std::numbers::pi / 2 - angle, angle), x);
+}
+
+Val tanh(Val x) {
+  if (x.elementType().isF32())
+    return unary<math::TanhOp>(x);
+  // From 20 on, it rounds to 1.
+  Val size = atMost(unary<math::AbsFOp>(x), x.like(20));
+  auto [rest, rounded] = splitWideExp(2 * size, forF64);
+  Val power = widePowerOfTwo(rounded);
+  Val growth = multiplyAdd(rest, power, power - 1);
+  return x.emitter->combine<math::CopySignOp>(growth / (growth + 2), x);
+}
+
+Val pow(Val x, Val y) {
+  Emitter &e = *x.emitter;
+  if (!x.elementType().isF32())
+    return e.combine<math::PowFOp>(x, y);
+  Val size = convert(unary<math::AbsFOp>(x), DType::F32, DType::F64);
+  Val exponent = convert(y, DType::F32, DType::F64) *
+                 withLogsEdges(size, wideLog(size, size.like(0), forF32));
+  // Beyond this an f32 is zero or infinite, and within it no f64 is.
+  exponent = atMost(atLeast(exponent, size.like(-110)), size.like(110));
+  auto [rest, rounded] = splitWideExp(exponent, forF32);
+  Val result =
+      convert((1 + rest) * widePowerOfTwo(rounded), DType::F64, DType::F32);
+
+  auto isWhole = [](Val z) { return equal(unary<math::FloorOp>(z), z); };
+  Val isInteger = isWhole(y), isOdd = isInteger & (isWhole(y * 0.5) ^ true);
+  Val isOne = equal(x, x.like(1)) | equal(y, y.like(0)) |
+              (equal(x, x.like(-1)) & isInteger);
+  result = choose(isOne, x.like(1), result);
+  result = choose(isOdd, e.combine<math::CopySignOp>(result, x), result);
+  return choose((x < 0) & (-INFINITY < x) & (isInteger ^ true), x.like(NAN),
+                result);
 }
 
 } // namespace rlx

@@ -72,6 +72,10 @@ struct Lanes {
   Dim begin, count;
 };
 
+/// Picking lanes from more vectors than this is no faster than single loads, or
+/// than a whole transposition.
+constexpr int64_t maxShuffledVectors = 4;
+
 class Emitter {
 public:
   /// Emits at the end of `entry`, with vectors of `width` lanes.
@@ -97,6 +101,19 @@ public:
   Val match(Val x, Val other) { return other.isVector() ? splat(x) : x; }
   /// `elementType` as a scalar or a vector, whichever `x` is.
   mlir::Type shapedLike(Val x, mlir::Type elementType) const;
+  /// Calls a function of the runtime that gives nothing.
+  void callRuntime(llvm::StringRef name, llvm::ArrayRef<Val> arguments);
+
+  /// Whether `mask` holds in some lane.
+  Val any(Val mask);
+  Val laneOf(Val x, const Dim &lane);
+  /// Runs `body` for each lane in which `mask` holds, as `loop` does.
+  void forEachLane(Val mask, Vals &carried,
+                   llvm::function_ref<void(const Dim &)> body);
+  /// A vector of these `lanes`, which count through all of `vectors`.
+  Val pick(llvm::ArrayRef<Val> vectors, llvm::ArrayRef<int64_t> lanes);
+  /// Turns as many vectors as each has lanes.
+  void transpose(llvm::MutableArrayRef<Val> rows);
   /// Folds the lanes of `x` into one scalar.
   Val acrossLanes(Val x, llvm::function_ref<Val(Val, Val)> fold);
 
@@ -124,6 +141,9 @@ public:
   /// Emits only one side if the bounds are decided at compile time.
   void branch(Bounds bounds, llvm::function_ref<void()> inside,
               llvm::function_ref<void()> outside = {});
+
+  /// Runs `body` if a scalar holds. It assigns to `carried`, as a loop's does.
+  void when(Val condition, Vals &carried, llvm::function_ref<void()> body);
 
   /// Emits `count` independent pieces of code, a few at a time with their
   /// instructions taking turns, so that long chains hide each other's latency.

@@ -74,6 +74,22 @@ void Emitter::branch(Bounds bounds, llvm::function_ref<void()> inside,
       });
 }
 
+void Emitter::when(Val condition, Vals &carried,
+                   llvm::function_ref<void()> body) {
+  llvm::SmallVector<mlir::Value> before = unwrap(carried);
+  auto branch = mlir::scf::IfOp::create(
+      builder, location, mlir::ValueRange(before).getTypes(), condition.value,
+      /*withElseRegion=*/true);
+  inScope(branch.thenBlock(), [&] {
+    body();
+    mlir::scf::YieldOp::create(builder, location, unwrap(carried));
+  });
+  inScope(branch.elseBlock(),
+          [&] { mlir::scf::YieldOp::create(builder, location, before); });
+  for (auto [value, result] : llvm::zip(carried, branch.getResults()))
+    value = wrap(result);
+}
+
 void Emitter::interleave(size_t count, llvm::function_ref<void(size_t)> piece) {
   // More would spill their values from the registers.
   constexpr size_t mostAtOnce = 4;

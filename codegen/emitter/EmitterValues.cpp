@@ -3,8 +3,10 @@
 #include "codegen/emitter/Emitter.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -128,7 +130,8 @@ Val Emitter::splat(Val x) {
     return x;
   auto type = mlir::VectorType::get(laneCount, x.elementType());
   mlir::Attribute scalar;
-  if (!mlir::matchPattern(x.value, mlir::m_Constant(&scalar)))
+  if (!x.elementType().isIntOrFloat() ||
+      !mlir::matchPattern(x.value, mlir::m_Constant(&scalar)))
     return make<mlir::vector::BroadcastOp>(type, x.value);
   auto attribute = mlir::DenseElementsAttr::get(type, scalar);
   mlir::Value &value = constants[attribute];
@@ -143,14 +146,17 @@ mlir::Type Emitter::shapedLike(Val x, mlir::Type elementType) const {
                       : elementType;
 }
 
-Val Emitter::acrossLanes(Val x, llvm::function_ref<Val(Val, Val)> fold) {
-  for (int64_t distance = laneCount / 2; distance > 0; distance /= 2) {
-    llvm::SmallVector<int64_t> partners;
-    for (int64_t i = 0; i < laneCount; ++i)
-      partners.push_back(i ^ distance);
-    x = fold(x, make<mlir::vector::ShuffleOp>(x.value, x.value, partners));
-  }
-  return make<mlir::vector::ExtractOp>(x.value, 0);
+void Emitter::callRuntime(llvm::StringRef name, llvm::ArrayRef<Val> arguments) {
+  auto module =
+      builder.getBlock()->getParentOp()->getParentOfType<mlir::ModuleOp>();
+  auto values = llvm::map_to_vector(arguments, std::mem_fn(&Val::value));
+  auto types = llvm::to_vector(mlir::TypeRange(mlir::ValueRange(values)));
+  mlir::LLVM::CallOp::create(
+      builder, location,
+      *mlir::LLVM::lookupOrCreateFn(
+          builder, module, name, types,
+          mlir::LLVM::LLVMVoidType::get(builder.getContext())),
+      values);
 }
 
 } // namespace rlx

@@ -222,7 +222,10 @@ const Element *Formula::traceWithin(mlir::Value value, const Shape &index,
 }
 
 const Element *Formula::tracePad(PadOp pad, Shape index, const Bounds &bounds) {
+  if (llvm::is_contained(shapeOf(pad.getInput()), 0))
+    return literal(pad.getValue(), dtypeOf(pad));
   Bounds more;
+  Dim column = index.empty() ? 0 : index.back() - pad.getBefore().back();
   for (auto [entry, size, before, after] : llvm::zip(
            index, shapeOf(pad.getInput()), pad.getBefore(), pad.getAfter())) {
     entry = entry - before;
@@ -240,11 +243,23 @@ const Element *Formula::tracePad(PadOp pad, Shape index, const Bounds &bounds) {
       break;
     case PadMode::Reflect:
       Dim period = max(2 * (size - 1), 1);
-      entry = min(entry % period, period - entry % period);
+      bool reflectsOnce = (size - 1 - max(before, after)).isNonNegative();
+      entry = reflectsOnce ? max(entry, -entry) : entry % period;
+      entry = min(entry, period - entry);
       break;
     }
   }
-  return traceWithin(pad.getInput(), index, bounds, more, pad.getValue());
+  const Element *anywhere =
+      traceWithin(pad.getInput(), index, bounds, more, pad.getValue());
+  if (index.empty() || index.back() == column)
+    return anywhere;
+  // Most vectors of a row lie between its ends, where they are not scattered.
+  Bounds interior{{column, shapeOf(pad.getInput()).back()}};
+  index.back() = column;
+  const Element *within =
+      traceWithin(pad.getInput(), index, bounds, interior, 0);
+  return add(
+      {Element::Shortcut, anywhere->dtype, 0, interior, {within, anywhere}});
 }
 
 const Element *Formula::traceIm2col(Im2colOp op, const Shape &index,

@@ -21,6 +21,7 @@ struct Element {
     Store,    ///< Of the operand, to `buffer` at `index`.
     Apply,    ///< `function` of the operands.
     Byte,     ///< The f32 operand, rounded and saturated to u8.
+    Shortcut, ///< The second operand. Within `bounds`, the first is the same.
     Anchored, ///< The anchor's result, which the generator supplies.
   };
   Kind kind;
@@ -65,10 +66,19 @@ public:
   /// of extent 1, leaving at least one.
   void merge(Nest &nest);
 
+  /// The loads that `element` needs, those of its indices too.
+  std::vector<const Element *> loadsOf(const Element *element) const;
+  bool dependsOn(const Element *element, const Dim &variable) const;
+  /// How far a load or a store moves with each step of `variable`, if that is
+  /// the same for all of them.
+  std::optional<Dim> strideOf(const Element *access, const Dim &variable) const;
+
   /// The element that a symbol stands for, in an index that depends on data.
   const Element *lookup(const std::string &symbol) const;
 
 private:
+  /// `element`, and all that it needs.
+  llvm::SetVector<const Element *> partsOf(const Element *element) const;
   const Element *add(Element element);
   const Element *apply(Function function, DType dtype,
                        llvm::ArrayRef<const Element *> operands);

@@ -118,6 +118,54 @@ Dim Formula::takeDigits(Shape &digits, Shape &bases, Dim size) const {
   return taken;
 }
 
+llvm::SetVector<const Element *>
+Formula::partsOf(const Element *element) const {
+  llvm::SetVector<const Element *> parts;
+  parts.insert(element);
+  auto addLookups = [&](const Dim &index) {
+    for (const std::string &symbol : index.symbols())
+      if (const Element *position = lookup(symbol))
+        parts.insert(position);
+  };
+  for (size_t next = 0; next < parts.size(); ++next) {
+    const Element *part = parts[next];
+    parts.insert_range(part->operands);
+    addLookups(part->index);
+    for (const Bound &bound : part->bounds)
+      addLookups(bound.index);
+  }
+  return parts;
+}
+
+std::vector<const Element *> Formula::loadsOf(const Element *element) const {
+  std::vector<const Element *> loads;
+  llvm::copy_if(
+      partsOf(element), std::back_inserter(loads),
+      [](const Element *part) { return part->kind == Element::Load; });
+  return loads;
+}
+
+bool Formula::dependsOn(const Element *element, const Dim &variable) const {
+  std::string name = variable.str();
+  return llvm::any_of(partsOf(element), [&](const Element *part) {
+    return mentions(part->index, name) ||
+           llvm::any_of(part->bounds, [&](const Bound &bound) {
+             return mentions(bound.index, name);
+           });
+  });
+}
+
+std::optional<Dim> Formula::strideOf(const Element *access,
+                                     const Dim &variable) const {
+  const Dim &index = access->index;
+  for (const std::string &symbol : index.symbols())
+    if (const Element *position = lookup(symbol);
+        position && dependsOn(position, variable))
+      return std::nullopt;
+  Dim step = index.substitute({{variable.str(), variable + 1}}) - index;
+  return mentions(step, variable.str()) ? std::nullopt : std::optional(step);
+}
+
 void Formula::forEachDim(llvm::function_ref<void(Dim &)> visit) {
   for (Element &element : elements) {
     visit(element.index);

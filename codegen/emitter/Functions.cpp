@@ -22,6 +22,27 @@ Val withSignOf(Val divisor, Val remainder) {
                 remainder + divisor, remainder);
 }
 
+/// libm takes one lane at a time, and a step for each bit of the quotient.
+Val fmod(Val a, Val b) {
+  if (!a.elementType().isF32() || !(a.isVector() || b.isVector()))
+    return floatRemainder(a, b);
+  Emitter &e = *a.emitter;
+  Val wideA = convert(a, DType::F32, DType::F64);
+  Val wideB = convert(b, DType::F32, DType::F64);
+  Val times = unary<math::TruncOp>(wideA / wideB);
+  // With fewer bits than this, the quotient and its product are exact in f64.
+  Val isExact = (unary<math::AbsFOp>(times) < 0x1p28) &
+                (unary<math::AbsFOp>(b) < infinity);
+  Vals result{e.combine<math::CopySignOp>(
+      convert(wideA - times * wideB, DType::F64, DType::F32), a)};
+  // Unused lanes mostly hold zeros.
+  Val isNan = equal(b, b.like(0));
+  result[0] = choose(isNan, a.like(NAN), result[0]);
+  e.when(e.any((isExact | isNan) ^ true), result,
+         [&] { result[0] = floatRemainder(a, b); });
+  return result[0];
+}
+
 /// Replaces `a` by `b` where `better`, or where `b` is NaN.
 Val extreme(Val better, Val a, Val b) {
   Val result = choose(better, b, a);
@@ -52,16 +73,16 @@ Val computeOnFloats(Function function, Val a, Val b) {
   case Gelu:    return gelu(a);
   case Sin:     return sin(a);
   case Cos:     return cos(a);
-  case Tan:     return unary<math::TanOp>(a);
-  case Sinh:    return unary<math::SinhOp>(a);
-  case Cosh:    return unary<math::CoshOp>(a);
-  case Tanh:    return unary<math::TanhOp>(a);
-  case ArcSin:  return unary<math::AsinOp>(a);
-  case ArcCos:  return unary<math::AcosOp>(a);
+  case Tan:     return tan(a);
+  case Sinh:    return sinh(a);
+  case Cosh:    return cosh(a);
+  case Tanh:    return tanh(a);
+  case ArcSin:  return arcSin(a);
+  case ArcCos:  return arcCos(a);
   case ArcTan:  return arcTan(a);
-  case ArcSinh: return unary<math::AsinhOp>(a);
-  case ArcCosh: return unary<math::AcoshOp>(a);
-  case ArcTanh: return unary<math::AtanhOp>(a);
+  case ArcSinh: return arcSinh(a);
+  case ArcCosh: return arcCosh(a);
+  case ArcTanh: return arcTanh(a);
   case Round:   return unary<math::RoundEvenOp>(a);
   case Floor:   return unary<math::FloorOp>(a);
   case Ceil:    return unary<math::CeilOp>(a);
@@ -69,10 +90,10 @@ Val computeOnFloats(Function function, Val a, Val b) {
   case IsNan:   return equal(a, a) ^ true;
   case IsInf:   return equal(unary<math::AbsFOp>(a), a.like(infinity));
   case Div:     return a / b;
-  case Fmod:    return floatRemainder(a, b);
+  case Fmod:    return fmod(a, b);
   case Rem:     return e.combine<math::CopySignOp>(
-                    withSignOf(b, floatRemainder(a, b)), b);
-  case Pow:     return e.combine<math::PowFOp>(a, b);
+                    withSignOf(b, fmod(a, b)), b);
+  case Pow:     return pow(a, b);
   case Maximum: return extreme(a < b, a, b);
   case Minimum: return extreme(b < a, a, b);
   case Lower:   return a < b;
@@ -83,6 +104,36 @@ Val computeOnFloats(Function function, Val a, Val b) {
   }
 }
 
+/// `b` is neither 0 nor -1. No CPU divides vectors of integers, but those of up
+/// to 32 bits are exact in f64.
+Val signedQuotient(Val a, Val b) {
+  Emitter &e = *a.emitter;
+  if (!(a.isVector() || b.isVector()))
+    return a / b;
+  mlir::Type type = a.elementType(), word = e.builder.getI32Type();
+  unsigned bits = type.getIntOrFloatBitWidth();
+  if (bits <= 32) {
+    auto real = [&](Val x) {
+      return e.make<arith::SIToFPOp>(e.shapedLike(x, e.builder.getF64Type()),
+                                     x.value);
+    };
+    Val quotient = real(a) / real(b);
+    return e.make<arith::FPToSIOp>(e.shapedLike(quotient, type),
+                                   quotient.value);
+  }
+  auto low = [&](Val x) {
+    return e.make<arith::TruncIOp>(e.shapedLike(x, word), x.value);
+  };
+  auto isLong = [](Val x) {
+    return belowUnsigned(x.like(UINT32_MAX), x - INT32_MIN);
+  };
+  Val quotient = signedQuotient(low(a), low(b));
+  Vals result{
+      e.make<arith::ExtSIOp>(e.shapedLike(quotient, type), quotient.value)};
+  e.when(e.any(isLong(a) | isLong(b)), result, [&] { result[0] = a / b; });
+  return result[0];
+}
+
 /// Divisors that would trap become 1, and the result is put right afterwards.
 Val divide(Val a, Val b, bool isSigned) {
   Val zero = a.like(0), one = a.like(1), byZero = equal(b, zero);
@@ -91,7 +142,7 @@ Val divide(Val a, Val b, bool isSigned) {
         byZero, zero,
         a.emitter->combine<arith::DivUIOp>(a, choose(byZero, one, b)));
   Val special = byZero | equal(b, a.like(-1));
-  return choose(special, a * b, a / choose(special, one, b));
+  return choose(special, a * b, signedQuotient(a, choose(special, one, b)));
 }
 
 Val power(Val base, Val exponent, bool isSigned) {

@@ -73,6 +73,44 @@ Val zeros(Emitter &e, int64_t bytes) {
   return e.make<LLVM::AddressOfOp>(global);
 }
 
+/// Null unless the lanes lie at fixed distances within a few vectors. Reads
+/// nothing before the lowest of them or after the highest.
+Val loadNearby(const Pattern &access) {
+  Emitter &e = access.e;
+  Dim first = atLane(access.address, 0);
+  llvm::SmallVector<int64_t> offsets(e.width());
+  for (int64_t lane = 1; lane < e.width(); ++lane) {
+    Dim offset = atLane(access.address, lane) - first;
+    if (!offset.isConstant() ||
+        std::abs(offset.value()) >= maxShuffledVectors * e.width())
+      return {};
+    offsets[lane] = offset.value();
+  }
+  int64_t lowest = *llvm::min_element(offsets);
+  int64_t span = *llvm::max_element(offsets) - lowest + 1;
+  auto load = [&](int64_t from, int64_t count) {
+    return e.make<LLVM::LoadOp>(
+        mlir::VectorType::get(count, access.scalarType),
+        e.pointer(access.base, first + lowest + from, access.size).value,
+        access.size);
+  };
+  for (int64_t &offset : offsets)
+    offset -= lowest;
+  if (span <= e.width()) {
+    mlir::Value all = load(0, span).value;
+    return e.make<mlir::vector::ShuffleOp>(all, all, offsets);
+  }
+  // The last vector overlaps the one before it.
+  Vals vectors;
+  for (int64_t from = 0; from < span; from += e.width())
+    vectors.push_back(load(std::min(from, span - e.width()), e.width()));
+  int64_t covered = std::ssize(vectors) * e.width();
+  for (int64_t &offset : offsets)
+    if (offset >= covered - e.width())
+      offset += covered - span;
+  return e.pick(vectors, offsets);
+}
+
 Val loadRaw(const Buffer &buffer, const Pattern &access, const Bounds &bounds) {
   Emitter &e = access.e;
   bool sameBounds = llvm::none_of(
@@ -100,14 +138,22 @@ Val loadRaw(const Buffer &buffer, const Pattern &access, const Bounds &bounds) {
                                       access.mask(ofLanes), e.splat(zero).value,
                                       access.size);
   }
-  if (!bounds.empty() || !access.isUnrollable())
-    return e.make<LLVM::masked_gather>(
-        access.vectorType, access.pointers(), access.mask(bounds),
-        mlir::ValueRange(e.splat(zero).value), access.size);
+  bool isPlain = bounds.empty() && access.isUnrollable();
+  if (Val nearby = isPlain && access.isWhole() ? loadNearby(access) : Val())
+    return nearby;
+  // A gather instruction is slower than single loads on AMD's CPUs, and on
+  // those of Intel's whose microcode guards against Downfall.
+  Val pointers = isPlain
+                     ? Val()
+                     : choose(e.wrap(access.mask(bounds)),
+                              e.wrap(access.pointers()), zeros(e, access.size));
+  int64_t used = access.count.isConstant() ? access.count.value() : e.width();
   llvm::SmallVector<mlir::Value> elements(e.width(), zero.value);
-  for (int64_t lane = 0; lane < access.count.value(); ++lane)
+  for (int64_t lane = 0; lane < used; ++lane)
     elements[lane] =
-        e.make<LLVM::LoadOp>(access.scalarType, access.pointerOfLane(lane),
+        e.make<LLVM::LoadOp>(access.scalarType,
+                             isPlain ? access.pointerOfLane(lane)
+                                     : e.laneOf(pointers, lane).value,
                              access.size)
             .value;
   return e.make<mlir::vector::FromElementsOp>(access.vectorType, elements);

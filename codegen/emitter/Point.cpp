@@ -47,6 +47,8 @@ private:
       return {};
     case Element::Byte:
       return roundToByte(value(element.operands[0]));
+    case Element::Shortcut:
+      return emitShortcut(element);
     case Element::Apply:
       break;
     }
@@ -61,6 +63,19 @@ private:
     if (element.function == Function::Bitcast)
       return reinterpret(operands[0], from, element.dtype);
     return narrow(compute(element.function, from, operands), element.dtype);
+  }
+
+  Val emitShortcut(const Element &element) {
+    Val outside = e.test(resolve(element.bounds)) ^ true;
+    if (!outside.isVector())
+      return value(element.operands[1]);
+    Vals result{e.splat(value(element.operands[0]))};
+    e.when(e.any(e.masked({0, count}, outside, outside.like(false))), result,
+           [&] {
+             // What a copy emits in the branch stays unknown to this point.
+             result[0] = e.splat(Point(*this).value(element.operands[1]));
+           });
+    return result[0];
   }
 
   /// The first operand of `element` if that applies `function`, or else null.

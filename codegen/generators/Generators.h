@@ -16,6 +16,15 @@ void generate(Kernel &kernel, Anchor op);
 /// For a kernel with no anchor, or one whose anchor is to give `copied`.
 void generateMap(Kernel &kernel, mlir::Value copied = {});
 
+/// The same with vectors on `across`, though the result's rows lie `along`
+/// another variable.
+void generateTransposingMap(Kernel &kernel, const Element *store,
+                            const Nest &outer, const Dim &across,
+                            const Dim &along);
+/// Whether that takes only a few shuffles, as the rows are short and adjacent.
+bool interleaves(const Formula &formula, const Element *store,
+                 const Dim &across, const Dim &along);
+
 } // namespace rlx
 
 #endif // RLX_CODEGEN_GENERATORS_GENERATORS_H

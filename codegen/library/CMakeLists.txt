@@ -12,8 +12,8 @@ foreach(arch x86_64 aarch64)
       "Debian has them in libc6-dev-arm64-cross and libc6-dev-amd64-cross.")
   endif()
   set(parts)
-  foreach(source arena cpus pool run session library/abi library/cpu library/errors
-                 library/half)
+  foreach(source arena cpus pool run session sort library/abi library/cpu
+                 library/errors library/half)
     cmake_path(GET source FILENAME name)
     set(part ${CMAKE_CURRENT_BINARY_DIR}/${arch}-${name}.bc)
     # Outline atomics would call libgcc.

@@ -1,9 +1,11 @@
 #include "codegen/llvm/Jit.h"
 #include "codegen/Passes.h"
 #include "codegen/llvm/Take.h"
+#include "runtime/sort.h"
 #include "target/Target.h"
 
 #include "llvm/ExecutionEngine/JITEventListener.h"
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/ExecutionEngine/Orc/RTDyldObjectLinkingLayer.h"
 #include "llvm/ExecutionEngine/SectionMemoryManager.h"
@@ -69,6 +71,9 @@ LoadedCode loadCode(llvm::ArrayRef<std::string> objects) {
                .setObjectLinkingLayerCreator(makeLinker)
                .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
                .create());
+  take(jit->getMainJITDylib().define(llvm::orc::absoluteSymbols(
+      {{jit->mangleAndIntern("rlx_sort"),
+        llvm::orc::ExecutorSymbolDef::fromPtr(&rlx_sort)}})));
   for (const std::string &object : objects)
     take(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
   return {take(jit->lookup(sizesFunctionName)).toPtr<rlx_sizes_fn>(),

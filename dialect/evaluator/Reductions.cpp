@@ -83,10 +83,48 @@ void compute(ArgSortOp op, Operands operands, Array &result) {
       llvm::sort(order, [&](int64_t i, int64_t j) {
         return i < j ? !precedes(j, i) : precedes(i, j);
       });
-      for (int64_t i = 0; i < from.size(0); ++i)
+      for (int64_t i = 0; i < to.size(0); ++i)
         to.set(i, order[i]);
     };
     forEachLine(operands[0], result, op.getAxis(), sortLine);
+  });
+}
+
+template <>
+void compute(SuppressOp, Operands operands, Array &result) {
+  auto mostOverlap = float(operands[2].get<double>(0));
+  result.fill(-1);
+  forEachIndex({result.size(0), result.size(1), 1}, [&](Index line) {
+    Array scores = operands[0].line(line, 2), kept = result.line(line, 2);
+    auto end = [&](int64_t box, int64_t which) {
+      return float(operands[1].get<double>({line[0], box, which}));
+    };
+    auto sharedArea = [&](int64_t a, int64_t b) {
+      auto side = [&](int64_t axis) {
+        return std::max(std::min(end(a, axis + 2), end(b, axis + 2)) -
+                            std::max(end(a, axis), end(b, axis)),
+                        0.0F);
+      };
+      return side(0) * side(1);
+    };
+    auto area = [&](int64_t box) {
+      return (end(box, 2) - end(box, 0)) * (end(box, 3) - end(box, 1));
+    };
+    std::vector<std::pair<double, int64_t>> order;
+    for (int64_t box = 0; box < scores.size(0); ++box)
+      if (auto score = scores.get<double>(box); !std::isnan(score))
+        order.emplace_back(-score, box);
+    llvm::sort(order);
+    int64_t count = 0;
+    for (int64_t box : llvm::make_second_range(order)) {
+      auto suppresses = [&](int64_t slot) {
+        auto other = kept.get<int64_t>(slot);
+        float shared = sharedArea(box, other);
+        return shared / (area(box) + area(other) - shared) > mostOverlap;
+      };
+      if (count < kept.size(0) && llvm::none_of(llvm::seq(count), suppresses))
+        kept.set(count++, box);
+    }
   });
 }
 

@@ -63,8 +63,8 @@ auto topK(bool asIndices) {
   return [=](Operation &op) {
     Value x = op["input"];
     int64_t axis = op.axis("axis", x);
-    Value best = slice(argSort(x, axis, /*descending=*/true), axis, 0,
-                       op.count("accumulator_len"));
+    Value best =
+        argSort(x, axis, /*descending=*/true, op.count("accumulator_len"));
     return asIndices ? cast(best, op.outType().dtype) : gather(x, axis, best);
   };
 }
@@ -72,8 +72,7 @@ auto topK(bool asIndices) {
 Results topKWithIndices(Operation &op) {
   Value x = op["tensor"];
   int64_t axis = op.axis("dim", x);
-  Value best =
-      slice(argSort(x, axis, /*descending=*/true), axis, 0, op.count("k"));
+  Value best = argSort(x, axis, /*descending=*/true, op.count("k"));
   return {gather(x, axis, best), op.asOutIndices(best)};
 }
 

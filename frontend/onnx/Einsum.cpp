@@ -1,4 +1,4 @@
-// Einsum, as a chain of matrix products from left to right.
+// Einsum, as a chain of matrix products.
 
 #include "frontend/onnx/Handlers.h"
 
@@ -101,6 +101,46 @@ Term contract(Term a, Term b, const Ints &needed) {
       concat({batch, rows, columns})};
 }
 
+/// The multiplications of a chain in this `order`.
+double costOf(const std::vector<Term> &terms, const Ints &order,
+              const Ints &output) {
+  // A size that is not known yet is more likely large than small.
+  constexpr double unknownSize = 256;
+  std::map<int64_t, double> sizes;
+  double cost = 0;
+  for (auto [step, number] : llvm::enumerate(order)) {
+    const Term &term = terms[number];
+    for (auto [label, size] : llvm::zip(term.labels, term.value.shape()))
+      sizes[label] = std::max(
+          sizes[label], size.isConstant() ? double(size.value()) : unknownSize);
+    if (step > 0)
+      cost += llvm::product_of(llvm::make_second_range(sizes), 1.0);
+    std::erase_if(sizes,
+                  [&, later = llvm::drop_begin(order, step + 1)](auto &entry) {
+                    return !llvm::is_contained(output, entry.first) &&
+                           llvm::none_of(later, [&](int64_t i) {
+                             return terms[i].has(entry.first);
+                           });
+                  });
+  }
+  return cost;
+}
+
+std::vector<Term> inCheapestOrder(const std::vector<Term> &terms,
+                                  const Ints &output) {
+  constexpr size_t mostToPermute = 6;
+  if (terms.size() < 3 || terms.size() > mostToPermute)
+    return terms;
+  Ints order = axisRange(0, std::ssize(terms)), best = order;
+  while (std::ranges::next_permutation(order).found)
+    if (costOf(terms, order, output) < costOf(terms, best, output))
+      best = order;
+  std::vector<Term> sorted;
+  for (int64_t number : best)
+    sorted.push_back(terms[number]);
+  return sorted;
+}
+
 Value einsum(Node &node) {
   auto equation = node.attr<std::string>("equation");
   std::erase(equation, ' ');
@@ -122,10 +162,8 @@ Value einsum(Node &node) {
       invalid("the term '{0}' does not fit the shape {1}", text,
               str(x.shape()));
     ellipsisRank = std::max(ellipsisRank, unnamed);
-    for (int64_t label : labels) {
+    for (int64_t label : labels)
       ++counts[label];
-      lastTerms[label] = terms.size();
-    }
     terms.push_back(takeDiagonals(node, {widen(x), labels}));
   }
 
@@ -139,6 +177,10 @@ Value einsum(Node &node) {
       invalid("the output's label '{0}' repeats, or is in no input",
               static_cast<char>(label));
 
+  terms = inCheapestOrder(terms, output);
+  for (auto [number, term] : llvm::enumerate(terms))
+    for (int64_t label : term.labels)
+      lastTerms[label] = number;
   Term result = terms.front();
   for (size_t next = 1; next < terms.size(); ++next) {
     Ints needed = output;

@@ -14,6 +14,9 @@ Value convOp(Node &node) {
 Value gemm(Node &node) {
   auto matrix = [&](size_t index, const char *transposed) {
     Value x = node.input(index);
+    // ONNX Runtime takes a vector for one row, which PyTorch's squeeze needs.
+    if (index == 0 && x.rank() == 1)
+      x = alignAt(x, 1, 2);
     if (x.rank() != 2)
       invalid("expected a matrix as input {0}, found {1}", index,
               x.type().str());

@@ -1,7 +1,7 @@
 // Ops that keep some elements, chosen by their values.
 
 #include "builder/Serial.h"
-#include "frontend/onnx/Handlers.h"
+#include "frontend/onnx/Sizes.h"
 
 namespace rlx::importer {
 namespace {
@@ -9,31 +9,34 @@ namespace {
 using enum ReduceKind;
 using enum Function;
 
-Value sumOf(Value mask) { return reduce(cast(mask, DType::I64), Sum, {0}); }
-
 /// The row-major positions at which `mask` is true.
-Value truePositions(Node &node, Value mask) {
+Value truePositions(Value mask) {
   mask = mergeFrom(mask, 0);
-  Value slots = cumulative(cast(mask, DType::I64), Sum, 0) - 1;
-  return scatter(node.graph.full({DType::I64, bindSizes(sumOf(mask))}, 0), 0,
-                 where(mask, slots, INT64_MAX), node.positions(mask, 0));
+  Value count = reduce(cast(mask, DType::I64), Sum, {0});
+  return argSort(mask, 0, /*descending=*/true, bindSizes(count).front());
 }
 
 /// The index into `shape` of each row-major position, as [rank, positions].
 Value coordinates(Node &node, Value positions, const Shape &shape) {
-  Shape strides;
-  for (int64_t axis = 1; axis <= std::ssize(shape); ++axis)
-    strides.push_back(product(subShape(shape, axis, std::ssize(shape))));
-  auto column = [&](const Shape &sizes) {
-    return alignAt(node.graph.dims(sizes), 0, 2);
-  };
-  return apply(Rem, positions / column(strides), column(shape));
+  if (shape.empty())
+    return node.graph.full({DType::I64, {0, positions.dim(0)}}, 0);
+  // Vectors divide floats, and not integers. No position is large enough for a
+  // quotient to round up to a whole number.
+  Value rest = cast(alignAt(positions, 1, 2), DType::F64);
+  Values rows(shape.size());
+  for (size_t axis = shape.size() - 1; axis > 0; --axis) {
+    Operand size = node.operand(shape[axis], DType::F64);
+    Value above = apply(Floor, rest / size);
+    rows[axis] = cast(rest - above * size, DType::I64);
+    rest = above;
+  }
+  rows[0] = cast(rest, DType::I64);
+  return cat(rows, 0);
 }
 
 Value nonZero(Node &node) {
   Value x = node.input(0);
-  return coordinates(node, truePositions(node, cast(x, DType::Bool)),
-                     x.shape());
+  return coordinates(node, truePositions(cast(x, DType::Bool)), x.shape());
 }
 
 Value compress(Node &node) {
@@ -41,7 +44,7 @@ Value compress(Node &node) {
   Value x = axis ? node.input(0) : mergeFrom(node.input(0), 0);
   Value mask = node.input(1);
   mask = slice(mask, 0, 0, min(mask.dim(0), x.dim(axis.value_or(0))));
-  return select(x, axis.value_or(0), truePositions(node, mask));
+  return select(x, axis.value_or(0), truePositions(mask));
 }
 
 Results topK(Node &node) {
@@ -50,7 +53,7 @@ Results topK(Node &node) {
   Dim k = node.opset < 10 ? node.attr<int64_t>("k") : node.dim(1);
   node.ignore("sorted"); // Sorted results serve either way.
   requireAtLeast(node.graph, x.dim(axis), k, "k exceeds the size of the axis");
-  Value best = slice(argSort(x, axis, node.flag("largest", true)), axis, 0, k);
+  Value best = argSort(x, axis, node.flag("largest", true), k);
   return {gather(x, axis, best), best};
 }
 
@@ -107,32 +110,15 @@ Results unique(Node &node) {
   return {select(x, axis, firsts), firsts, inverse, counts};
 }
 
-/// Boxes as their lower and upper ends on two axes, in the last axis.
-struct Boxes {
-  Value low, high;
-};
-
-Value areaOf(const Boxes &boxes) {
-  Value sides = relu(boxes.high - boxes.low);
-  return slice(sides, -1, 0, 1) * slice(sides, -1, 1, 1);
-}
-
-Value intersectionOverUnion(const Boxes &a, const Boxes &b) {
-  Value shared =
-      areaOf({apply(Maximum, a.low, b.low), apply(Minimum, a.high, b.high)});
-  return shared / (areaOf(a) + areaOf(b) - shared);
-}
-
-Boxes readBoxes(Node &node, const Shape &shape) {
-  Value corners = reshape(node.input(0), {shape[0], 1, shape[2], 4});
-  Value a = slice(corners, 3, 0, 2), b = slice(corners, 3, 2, 2);
+/// Each box's lower ends on two axes, and then its upper ends.
+Value readBoxes(Node &node) {
+  Value corners = cast(inputOfRank(node, 0, 3), DType::F32);
+  Value a = slice(corners, 2, 0, 2), b = slice(corners, 2, 2, 2);
   if (node.flag("center_point_box"))
-    return {a - b / 2, a + b / 2};
-  return {apply(Minimum, a, b), apply(Maximum, a, b)};
+    return cat({a - b / 2, a + b / 2}, 2);
+  return cat({apply(Minimum, a, b), apply(Maximum, a, b)}, 2);
 }
 
-/// Each trip picks the best box that is left in every batch and class, and
-/// drops those that overlap it.
 Value nonMaxSuppression(Node &node) {
   Shape shape = node.input(1).shape();
   if (shape.size() != 3)
@@ -142,30 +128,14 @@ Value nonMaxSuppression(Node &node) {
     return node.has(index) ? reshape(node.input(index), {})
                            : node.graph.full({dtype, {}}, 0);
   };
-  Boxes boxes = readBoxes(node, shape);
-  Value scores = alignAt(node.input(1), 0, 4), box = node.positions(scores, 2);
-  Value mostOverlap = setting(3, DType::F32);
-  Value eligible =
-      node.has(4) ? scores > setting(4, DType::F32) : equal(scores, scores);
-
-  auto pickOne = [&](Value, const Values &carried) {
-    Value left = carried[0];
-    Value best = reduce(where(left, scores, -INFINITY), Max, {2});
-    Value isBest = apply(And, left, equal(scores, best));
-    Value pick = reduce(where(isBest, box, INT64_MAX), Min, {2});
-    auto picked = [&](Value ends) {
-      return gather(expand(ends, join({shape, {2}})), 2,
-                    expand(pick, {shape[0], shape[1], 1, 2}));
-    };
-    Value overlap =
-        intersectionOverUnion(boxes, {picked(boxes.low), picked(boxes.high)});
-    left =
-        where(apply(Or, overlap > mostOverlap, equal(box, pick)), false, left);
-    return Trip{{left}, {pick}, reshape(sumOf(mergeFrom(left, 0)) > 0, {})};
-  };
-  Value picks = loop(relu(setting(2, DType::I64)), {}, {eligible}, pickOne)[1];
-  picks = permute(dropAxes(picks, {3, 4}), {1, 2, 0});
-  Value found = truePositions(node, picks < INT64_MAX);
+  Value scores = cast(node.input(1), DType::F32);
+  if (node.has(4))
+    scores = where(scores > setting(4, DType::F32), scores, NAN);
+  Dim count =
+      sizeFrom(clamp(setting(2, DType::I64), 0, node.operand(shape[2])));
+  Value picks = suppress(scores, readBoxes(node),
+                         reshape(setting(3, DType::F32), {1}), count);
+  Value found = truePositions(picks >= 0);
   Value places = slice(coordinates(node, found, picks.shape()), 0, 0, 2);
   Value chosen = alignAt(select(mergeFrom(picks, 0), 0, found), 1, 2);
   return permute(cat({places, chosen}, 0), {1, 0});

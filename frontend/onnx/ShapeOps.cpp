@@ -215,9 +215,12 @@ Value cropped(Node &node, Value x, Shape &before, Shape &after) {
   for (int64_t axis : axisRange(0, x.rank())) {
     Dim start = facts.larger(-before[axis], 0),
         cut = facts.larger(-after[axis], 0);
-    x = slice(x, axis, start, x.dim(axis) - start - cut);
+    // ONNX Runtime lets an empty axis lose at one end what it gains at the
+    // other.
+    Dim rest = x.dim(axis) - start - cut, kept = facts.larger(rest, 0);
+    x = slice(x, axis, min(start, x.dim(axis) - kept), kept);
     before[axis] = before[axis] + start;
-    after[axis] = after[axis] + cut;
+    after[axis] = after[axis] + cut + rest - kept;
   }
   return x;
 }

@@ -12,6 +12,7 @@ rlx_library(rlx_target_passes
     PackProducts.cpp
     PlanMemory.cpp
     Specialize.cpp
+    SplitPools.cpp
     UnsignedBytes.cpp
     Winograd.cpp
     Words.cpp

@@ -67,6 +67,12 @@ def Specialize : Rlx_Pass<"rlx-specialize"> {
   ];
 }
 
+def SplitPools : Rlx_TargetPass<"rlx-split-pools"> {
+  let summary =
+      "Take a pool one axis at a time, if its window is large or its channels "
+      "are few";
+}
+
 def Winograd : Rlx_ProductPass<"rlx-winograd"> {
   let summary =
       "Use Winograd's method for each channels-last 3x3 conv with constant "

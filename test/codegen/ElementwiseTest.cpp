@@ -142,6 +142,30 @@ RLX_PROPERTY(WithinAFewRoundings, 4) {
     expect(apply(function, zeros), {});
 }
 
+// Whole vectors of moderate numbers, which do not go to libm or to a divider.
+RLX_PROPERTY(Moderate, 4) {
+  auto real = [&](DType dtype, int mostBits) {
+    return input({dtype, {2001}}, [=, this](DType) -> Scalar {
+      if (oneIn(8))
+        return double(between(-64, 64)) * std::numbers::pi / 2;
+      return std::ldexp(between(-(1LL << 52), 1LL << 52),
+                        int(between(-60, mostBits - 52)));
+    });
+  };
+  Value wide = real(F64, oneOf({9, 20}));
+  for (Function function : {Exp, Log, Log1p, Sin, Cos, Tanh})
+    expect(apply(function, wide), {4 * DBL_EPSILON, DBL_MIN});
+  Value a = real(F32, 7), b = real(F32, 4);
+  expect(apply(Pow, a, b), {2 * FLT_EPSILON, FLT_MIN});
+  expect(apply(Pow, apply(Round, b), 3.0), {});
+  expect(apply(Fmod, a, b), {});
+  auto whole = [&](int64_t most) {
+    return input({I64, {2001}},
+                 [=, this](DType) { return between(-most, most); });
+  };
+  expect(apply(Div, whole(INT32_MAX), whole(oneOf({9, 99999}))));
+}
+
 RLX_PROPERTY(Casts, int(types.size())) {
   Value x = extremes(*this, types[GetParam()]);
   for (DType dtype : types)

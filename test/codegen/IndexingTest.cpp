@@ -128,6 +128,33 @@ RLX_PROPERTY(Indexing, 80) {
       expect(value);
 }
 
+// Whole and partial tiles, and rows short enough to interleave.
+RLX_PROPERTY(Transposes, 24) {
+  DType dtype = oneIn(8) ? DType::Bool : numberType();
+  for (int64_t rows : {oneOf<int64_t>({2, 3, 4, 5}), edge(), int64_t{80}}) {
+    Value x =
+        input({dtype, {2, oneIn(2) ? rows : size(rows), size(edge() + 15)}});
+    Value y = permute(x, {0, 2, 1});
+    expect(y);
+    expect(permute(input(y.type()), {0, 2, 1}));
+    if (dtype != DType::Bool)
+      expect(cat({y * weights({dtype, {y.dim(2)}}), input(y.type())}, 2));
+  }
+}
+
+// Lanes that lie near each other, and vectors between the ends of a row.
+RLX_PROPERTY(LongRows, 12) {
+  using enum PadMode;
+  Value x = input({numberType(), {2, size(between(60, 140), 1)}});
+  for (int64_t step : {2, 3, 4, 5}) {
+    Dim count = (x.dim(1) - 1) / step + 1;
+    expect(slice(x, 1, 0, count, step));
+    expect(slice(x, 1, x.dim(1) - 1, x.dim(1) / (step - 1), 1 - step));
+  }
+  for (PadMode mode : {Edge, Reflect, Wrap})
+    expect(pad(x, {1, between(0, 20)}, {0, between(1, 20)}, mode));
+}
+
 RLX_PROPERTY(EmptyParts, 8) {
   symbolic = true;
   Dim width = edge();

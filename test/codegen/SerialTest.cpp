@@ -1,6 +1,8 @@
 #include "builder/Serial.h"
 #include "test/codegen/Property.h"
 
+#include "llvm/Support/MathExtras.h"
+
 namespace rlx::test {
 namespace {
 
@@ -30,7 +32,42 @@ RLX_PROPERTY(ArgSort, 24) {
   expect(oneIn(2) ? order : order * 2);
 }
 
-RLX_PROPERTY(Scatter, 24) {
+// Long enough for the list to be cut back often, and for several digits.
+RLX_PROPERTY(Selection, 28) {
+  DType dtype = std::array{F32, F64, I64, U64, U32, I8, Bool}[GetParam() / 4];
+  int64_t spread = oneOf({3, 100, 1 << 30}), rising = oneOf({0, 0, 1});
+  Source scattered = [=, this, next = 0](DType) mutable -> Scalar {
+    if (dtype == Bool || dtype == I8 || (isFloat(dtype) && oneIn(50)))
+      return sprinkled(oneOf({NAN, -INFINITY, -0.0F}), 1)(dtype);
+    int64_t value = between(-spread, spread) + rising * next++;
+    if (isFloat(dtype))
+      return double(value) / 8;
+    return dtype == I64
+               ? Scalar(value)
+               : Scalar(uint64_t(value) & llvm::maxUIntN(bitWidth(dtype)));
+  };
+  Value x = input({dtype, {2, size(oneOf({70, 1000, 3001}))}}, scattered);
+  for (int64_t most : {0, 1, 7, 40, 2000})
+    expect(argSort(x, 1, oneIn(2), min(x.dim(1), most)));
+  expect(argSort(permute(x, {1, 0}), 0, oneIn(2), min(x.dim(1), 5)));
+}
+
+RLX_PROPERTY(Suppress, 16) {
+  Dim batch = size(between(1, 2)), count = size(oneOf({5, 33, 300}));
+  int64_t field = oneOf({2, 12, 99});
+  Value lows = input({F32, {batch, count, 2}},
+                     [=, this](DType) { return between(0, field); });
+  Value sides = input(lows.type(), [this](DType) {
+    return oneIn(99) ? NAN : double(between(0, 9));
+  });
+  Value boxes = cat({lows, lows + sides}, 2);
+  Value scores = input({F32, {batch, size(3), count}}, sprinkled(NAN, 4));
+  Value overlap = graph.full({F32, {1}}, oneOf({0.0, 0.25, 0.5}));
+  for (int64_t most : {0, 3, 1000})
+    expect(suppress(scores, boxes, overlap, min(count, most)));
+}
+
+RLX_PROPERTY(Scatter, 32) {
   Value x = input({oneOf({F32, F64, I64, U8}), randomShape(*this)});
   int64_t axis = between(0, x.rank() - 1);
   Shape shape = x.shape();
@@ -38,9 +75,13 @@ RLX_PROPERTY(Scatter, 24) {
     size = oneIn(3) ? size / 2 : size;
   shape[axis] = size(edge(17));
   // Some repeat, and some are out of range.
-  Value indices = input({oneOf({I64, I32, U8}), shape}, [this](DType dtype) {
+  Shape distinct = shape;
+  if (oneIn(2))
+    distinct.back() = 1;
+  Value indices = input({oneOf({I64, I32, U8}), distinct}, [this](DType dtype) {
     return between(dtype == U8 ? 0 : -12, 12);
   });
+  indices = expand(indices, shape);
   auto update = oneOf<std::optional<ReduceKind>>({{}, {}, Sum, Prod, Max, Min});
   Value y = scatter(x, axis, indices, input({x.dtype(), shape}), update);
   expect(oneIn(2) ? y : y + 1);

@@ -180,5 +180,19 @@ RLX_PROPERTY(Pool, 48) {
   expect(oneIn(3) ? epilogue(y, 1) : y);
 }
 
+RLX_PROPERTY(WidePool, 16) {
+  options.level = 2;
+  Shape shape{size(2), oneOf({1, 3, 20}), size(edge(33) + 9, 9),
+              size(edge(33) + 9, 9)};
+  Window window{.kernel = {between(5, 9), between(5, 9)},
+                .strides = {between(1, 2), between(1, 2)},
+                .padBefore = {between(0, 4), between(0, 4)},
+                .padAfter = {between(0, 4), between(0, 4)}};
+  Value x = input({DType::F32, shape}, sprinkled(NAN, 500));
+  for (PoolKind kind : {PoolKind::Max, PoolKind::Mean})
+    expect(pool(x, kind, window, /*ceilMode=*/oneIn(2),
+                /*countIncludePad=*/oneIn(2)));
+}
+
 } // namespace
 } // namespace rlx::test

@@ -94,6 +94,11 @@ module {
     %11 = rlx.gather %arg0, %arg1 axis 0 : (tensor<?x4xf32, #rlx.dims<n>>, tensor<2x2xi64>) -> tensor<2x2xf32>
     return
   }
+  func.func @selections(%arg0: tensor<1x2x4xf32>, %arg1: tensor<1x4x4xf32>, %arg2: tensor<1xf32>) {
+    %0 = rlx.arg_sort %arg0 axis 2 {count = #rlx.dims<3>} : (tensor<1x2x4xf32>) -> tensor<1x2x3xi64>
+    %1 = rlx.suppress %arg0, %arg1, %arg2 count <3> : (tensor<1x2x4xf32>, tensor<1x4x4xf32>, tensor<1xf32>) -> tensor<1x2x3xi64>
+    return
+  }
   func.func @serial(%arg0: tensor<4xf32>, %arg1: tensor<4xi64>) {
     %0 = rlx.cumulative %arg0 <sum> axis 0 : (tensor<4xf32>) -> tensor<4xf32>
     %1 = rlx.arg_sort %arg0 axis 0 {descending} : (tensor<4xf32>) -> tensor<4xi64>

@@ -86,3 +86,29 @@ def test_weighted_n_grams(engine, mode, expected):
 def test_misuse_is_named(engine, body, message):
     graph = model("float[2,3] x, int64[1] four", body, opset=26)
     assert message in engine.error(graph, x=np.ones((2, 3), np.float32), four=ints([4]))
+
+
+def test_gemm_takes_a_vector_for_a_row(engine):
+    graph = model("float[2] x", "y = Gemm(x, w)", w=floats([[1, 2, 3], [4, 5, 6]]))
+    assert_same(engine.run(graph, x=floats([1, 1]))[0], floats([[5, 7, 9]]))
+
+
+def test_einsum_multiplies_the_vector_first(rlx):
+    graph = model(
+        "float[4,5] a, float[5,6] b, float[6] v", 'y = Einsum<equation="ij,jk,k">(a, b, v)'
+    )
+    a, b, v = floats(range(20)).reshape(4, 5), floats(range(30)).reshape(5, 6), floats(range(6))
+    assert_same(rlx.run(graph, a=a, b=b, v=v)[0], a @ b @ v)
+    assert "4x6xf32" not in rlx.call("convert", graph).stdout
+
+
+@pytest.mark.parametrize("mode", ["edge", "reflect", "wrap"])
+def test_an_empty_axis_may_be_cropped_as_far_as_it_is_padded(engine, mode):
+    graph = model("float[n,4] x", f'y = Pad<mode="{mode}">(x, p)', opset=19, p=ints([-1, 0, 1, 0]))
+    assert engine.run(graph, x=np.zeros((0, 4), np.float32))[0].shape == (0, 4)
+
+
+def test_a_pad_with_nothing_to_repeat_compiles_where_the_result_may_be_empty(engine):
+    graph = model("float[n,1] x", 'y = Pad<mode="wrap">(x, p)', opset=19, p=ints([0, -1, 0, 2]))
+    assert engine.run(graph, x=np.zeros((0, 1), np.float32))[0].shape == (0, 2)
+    assert "no elements to repeat" in engine.error(graph, x=floats([[1]]))

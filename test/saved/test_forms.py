@@ -67,6 +67,16 @@ def test_version_1_loads_bets_and_nonces(form):
         session.run(None, {"x": floats([1])})
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_version_1_loads_selections(form):
+    graph = rlx.Graph.load(FROZEN / f"selections.{form}")
+    assert graph.hash() == (FROZEN / "selections.hash").read_text().strip()
+    boxes = floats([[[0, 0, 2, 2], [0, 0, 2, 3], [5, 5, 6, 6]]])
+    feed = {"scores": floats([[[2, 3, 1]]]), "boxes": boxes, "overlap": floats([0.5])}
+    best, kept = rlx.InferenceSession(graph).run(None, feed)
+    assert (best.tolist(), kept.tolist()) == ([[[1, 0]]], [[[1, 2, -1]]])
+
+
 def test_the_frozen_files_hold_every_op():
     generated = Path(rlx.__file__).parents[2] / "dialect/Ops.h.inc"
     ops = set(re.findall(r'StringLiteral\("(rlx\.\w+)"\)', generated.read_text()))

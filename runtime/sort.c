@@ -7,14 +7,14 @@
 
 enum {
   /// Up to here, counting costs more than the moves that it saves.
-  MOST_TO_INSERT = 24,
+  mostToInsert = 24,
   /// The counts stay small on the stack, and the buckets' ends in L1.
-  MOST_DIGIT_BITS = 8,
+  mostDigitBits = 8,
 };
 
-static int bit_width(uint64_t nonzero) { return 64 - __builtin_clzll(nonzero); }
+static int bitWidth(uint64_t nonzero) { return 64 - __builtin_clzll(nonzero); }
 
-static void insertion_sort(rlx_entry *entries, int64_t count) {
+static void insertionSort(rlx_entry *entries, int64_t count) {
   for (int64_t next = 1; next < count; ++next) {
     rlx_entry entry = entries[next];
     int64_t at = next;
@@ -26,8 +26,8 @@ static void insertion_sort(rlx_entry *entries, int64_t count) {
 
 void rlx_sort(rlx_entry *entries, rlx_entry *spare, int64_t count,
               int64_t wanted) {
-  if (count <= MOST_TO_INSERT) {
-    insertion_sort(entries, count);
+  if (count <= mostToInsert) {
+    insertionSort(entries, count);
     return;
   }
   int64_t lowest = entries[0].key, highest = lowest;
@@ -38,12 +38,12 @@ void rlx_sort(rlx_entry *entries, rlx_entry *spare, int64_t count,
   if (lowest == highest)
     return;
   uint64_t base = (uint64_t)lowest, range = (uint64_t)highest - base;
-  int bits = bit_width((uint64_t)count);
-  bits = bits < MOST_DIGIT_BITS ? bits : MOST_DIGIT_BITS;
-  int shift = bit_width(range) > bits ? bit_width(range) - bits : 0;
+  int bits = bitWidth((uint64_t)count);
+  bits = bits < mostDigitBits ? bits : mostDigitBits;
+  int shift = bitWidth(range) > bits ? bitWidth(range) - bits : 0;
   size_t buckets = (range >> shift) + 1;
 
-  int64_t ends[1 << MOST_DIGIT_BITS];
+  int64_t ends[1 << mostDigitBits];
   memset(ends, 0, buckets * sizeof(ends[0]));
   for (int64_t i = 0; i < count; ++i)
     ++ends[((uint64_t)entries[i].key - base) >> shift];
@@ -63,12 +63,12 @@ void rlx_sort(rlx_entry *entries, rlx_entry *spare, int64_t count,
   begin = 0;
   for (size_t bucket = 0; begin < wanted && bucket < buckets; ++bucket) {
     int64_t size = ends[bucket] - begin;
-    if (size > MOST_TO_INSERT) {
-      insertion_sort(entries + sorted, begin - sorted);
+    if (size > mostToInsert) {
+      insertionSort(entries + sorted, begin - sorted);
       rlx_sort(entries + begin, spare, size, wanted - begin);
       sorted = ends[bucket];
     }
     begin = ends[bucket];
   }
-  insertion_sort(entries + sorted, begin - sorted);
+  insertionSort(entries + sorted, begin - sorted);
 }

@@ -50,7 +50,8 @@ Value inStages(Composer &composer, Value z, const Shape &radices,
   Dim signals = z.dim(0), done = 1;
   for (size_t stage = 0; stage < radices.size(); ++stage) {
     bool isLast = stage + 1 == radices.size();
-    Dim radix = radices[stage], parts = z.dim(1);
+    const Dim &radix = radices[stage];
+    Dim parts = z.dim(1);
     Dim rest = product(Shape(radices.begin() + stage + 1, radices.end()));
     Dim rows = isLast && outputs.isConstant() && done.isConstant()
                    ? ceilDiv(outputs, done)

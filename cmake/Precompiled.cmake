@@ -1,6 +1,12 @@
 # Headers take longer to parse than our code takes to compile, so each common
 # set of them is precompiled once.
 
+# CMake would also name the header's text, by a full path that ccache hashes. No
+# checkout could then use another's objects.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
+endif()
+
 # A precompiled header is built as library code, so its users must be too, even
 # those that are programs.
 function(rlx_library_code name)

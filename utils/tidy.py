@@ -39,8 +39,8 @@ def files_read(commands: list[Command]) -> dict[str, set[str]]:
     """For each source, all that it reads. A source that cannot be preprocessed is left out."""
 
     def as_text(command: str) -> str:
-        # CMake names the text of a precompiled header too. clang-tidy defines this macro.
-        command = re.sub(r'-Xclang -include-pch -Xclang (".*?"|\S+)', "", command)
+        # The text of a precompiled header lies beside it. clang-tidy defines this macro.
+        command = re.sub(r"-include-pch (-Xclang .*?\.hxx)\.pch", r"-include \1", command)
         return f"{command} -D__clang_analyzer__"
 
     database = [each | {"command": as_text(each["command"])} for each in commands]

@@ -33,14 +33,14 @@ std::optional<Range> knownRange(Node &node, Value indices) {
                            : Range{elements->front(), elements->front()};
 }
 
-/// One kernel finds both ends.
-Range rangeOf(Node &node, Value indices) {
-  Value row =
-      clamp(cast(reshape(indices, {1, product(indices.shape())}), DType::I64),
-            -farthest, farthest);
-  Value side = countUp(node, 2, 1);
-  Shape reach = bindSizes(
-      relu(reduce(where(equal(side, 0), -row, row + 1), ReduceKind::Max, {1})));
+Range rangeOf(Value indices) {
+  auto extreme = [&](ReduceKind kind) {
+    return reduce(cast(mergeFrom(indices, 0), DType::I64), kind, {0});
+  };
+  Shape reach =
+      bindSizes(cat({-clamp(extreme(ReduceKind::Min), -farthest, 0),
+                     clamp(extreme(ReduceKind::Max), -1, farthest) + 1},
+                    0));
   return {-reach[0], reach[1] - 1};
 }
 
@@ -50,7 +50,7 @@ Value checkedIndices(Node &node, Value indices, const Dim &size, bool fromEnd) {
   if (!isInteger(indices.dtype()))
     return indices;
   std::optional<Range> known = knownRange(node, indices);
-  auto [low, high] = known ? *known : rangeOf(node, indices);
+  auto [low, high] = known ? *known : rangeOf(indices);
   auto check = [&](const Dim &index, const Dim &room) {
     require(node.graph, {Relation::AtLeast,
                          room,

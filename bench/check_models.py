@@ -108,6 +108,8 @@ def main() -> None:
         print(f"{'ok' if ok else 'FAIL':4} {model.name:28} {what:36} {detail}", flush=True)
 
     for model in models:
+        if model.is_only_timed and not args.round_trip:
+            continue
         compare = check_coarse if model.rounds_activations else check
         try:
             for result in (check_saved if args.round_trip else compare)(model, args):

@@ -14,26 +14,21 @@ PyTorch's results at every size that model_zoo.py lists.
 """
 
 import argparse
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-import huggingface_hub
 import numpy as np
 import onnxruntime
 import torch
 
 import model_zoo
+import published
 import silero
 import torch_models
 from model_zoo import Array, Feed, Model
 from torch_models import Network
 
-PUBLISHED = {
-    "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
-    "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
-}
 # Older than dynamo's default, so that the two exporters also cover two opsets.
 TORCHSCRIPT_OPSET = 17
 
@@ -97,15 +92,13 @@ def write(model: Model, folder: Path) -> str:
     """Writes the model's files and returns a line about them."""
     path = model.path(folder)
     if model.detects_voice:
-        return silero.write(model, folder)
-    if model.name in PUBLISHED:
-        repository, file = PUBLISHED[model.name]
-        shutil.copyfile(huggingface_hub.hf_hub_download(repository, file), path)
-        return f"downloaded from {repository}"
+        silero.write_speech(model, folder)
+    if model.name in published.NAMES:
+        return published.fetch(model.name, path)
     network = torch_models.build(model.name.removesuffix("_dynamo"))
     network.module.eval()
     export(model, network, path, dynamo=model.name.endswith("_dynamo"))
-    return verify(model, network, path)
+    return "untrained" if model.is_only_timed else verify(model, network, path)
 
 
 def main() -> None:

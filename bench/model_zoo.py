@@ -13,7 +13,7 @@ Array = NDArray[Any]
 Feed = dict[str, Array]
 Sizes = Mapping[str, int]
 
-GROUPS = ("cnn", "transformer", "other", "speech", "detection")
+GROUPS = ("cnn", "transformer", "other", "speech", "detection", "published")
 # The group of the files that quantize_models.py makes. It is selected only by name.
 CONVERTED = "converted"
 # Each exported model's conversions, which are the suffixes of their names.
@@ -132,6 +132,42 @@ def chunk_inputs(rng: np.random.Generator, batch: int, rate: int) -> Feed:
     }
 
 
+def photo_inputs(rng: np.random.Generator, **sizes: int) -> Feed:
+    return {"input": np.clip(image_inputs(rng, **sizes)["input"] / 4 + 0.5, 0, 1)}
+
+
+def page_inputs(rng: np.random.Generator, height: int, width: int) -> Feed:
+    """Lines of dark strokes on white."""
+    strokes = (rng.random((height // 2, width // 2)) < 0.4).repeat(2, 0).repeat(2, 1)
+    is_in_line = np.arange(height)[:, None] % 48 < 16
+    page = np.where(strokes & is_in_line, -1, 1).astype(np.float32)
+    return {"x": np.tile(page, (1, 3, 1, 1))}
+
+
+def captcha_inputs(rng: np.random.Generator, width: int) -> Feed:
+    return {"input1": image_inputs(rng, 1, 64, width)["input"][:, :1].clip(-1, 1)}
+
+
+def music_inputs(rng: np.random.Generator, batch: int) -> Feed:
+    """Two seconds of a chord in light noise."""
+    seconds = np.arange(43844) / 22050
+    chord = np.sin(2 * np.pi * rng.uniform(100, 800, (batch, 3, 1)) * seconds).mean(axis=1)
+    audio = chord + rng.normal(0, 0.01, chord.shape)
+    return {"serving_default_input_2:0": audio[..., None].astype(np.float32)}
+
+
+def letter_inputs(rng: np.random.Generator, length: int) -> Feed:
+    return {"input_1": rng.integers(1, 40, (1, length)).astype(np.float32)}
+
+
+def styled_phoneme_inputs(rng: np.random.Generator, phonemes: int) -> Feed:
+    return {
+        "input_ids": np.pad(rng.integers(43, 69, (1, phonemes)), ((0, 0), (1, 1))),
+        "style": rng.normal(0, 0.1, (1, 256)).astype(np.float32),
+        "speed": np.ones(1, np.float32),
+    }
+
+
 @dataclass(frozen=True)
 class Model:
     name: str
@@ -144,6 +180,8 @@ class Model:
     variant: bool = False
     # For a converted model, the suffix that its name adds to the original's.
     conversion: str | None = None
+    # Rounding decides a choice in it, of a box, a phase or a byte, so two runtimes' outputs differ.
+    is_only_timed: bool = False
 
     @property
     def original(self) -> "Model":
@@ -212,6 +250,9 @@ def _list_models() -> dict[str, Model]:
     def speech(name: str, inputs: Callable[..., Feed], timed: Sizes, *others: Sizes) -> Model:
         return Model(name, "speech", inputs, [timed], others, trained=True)
 
+    def published(name: str, inputs: Callable[..., Feed], timed: Sizes, **fields: Any) -> Model:
+        return Model(name, "published", inputs, [timed], trained=True, **fields)
+
     batches = [_image(2), _image(3)]
     resolutions = [_image(3, 97, 131), _image(2, 64, 160), _image(1, 1, 1)]
     listed = [
@@ -264,6 +305,14 @@ def _list_models() -> dict[str, Model]:
             [_image(2, 97, 131)],
             trained=True,
         ),
+        published("ssdlite", photo_inputs, _image(1, 320, 320), is_only_timed=True),
+        published("mask_rcnn", photo_inputs, _image(1, 480, 640), is_only_timed=True),
+        published("kokoro", styled_phoneme_inputs, {"phonemes": 20}, is_only_timed=True),
+        published("kokoro_quantized", styled_phoneme_inputs, {"phonemes": 20}, is_only_timed=True),
+        published("ocr_detector", page_inputs, {"height": 736, "width": 992}),
+        published("ddddocr", captcha_inputs, {"width": 180}, is_only_timed=True),
+        published("basic_pitch", music_inputs, {"batch": 1}),
+        published("nakdimon", letter_inputs, {"length": 80}),
     ]
     models = {model.name: model for model in listed}
     for name in (

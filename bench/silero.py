@@ -1,10 +1,8 @@
-"""Fetches Silero VAD from its makers' package, and streams speech through it."""
+"""Makes speech, and streams it through Silero VAD."""
 
 import subprocess
-import sys
 import tempfile
 import wave
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +10,6 @@ import numpy as np
 from model_zoo import VAD_CHUNK, VAD_CONTEXT, VAD_RATE, VAD_STATE, Array, Feed, Model
 from runners import Session
 
-RELEASES = {"silero_vad": "silero-vad==6.3", "silero_vad_5": "silero-vad==5.1.2"}
 SENTENCE = "The quick brown fox jumps over the lazy dog. Then it rests for a while."
 
 
@@ -26,15 +23,9 @@ def speak(scratch: Path) -> Array:
     return np.pad(np.interp(places, np.arange(samples.size), samples), VAD_RATE).astype(np.float32)
 
 
-def write(model: Model, folder: Path) -> str:
-    release = RELEASES[model.name]
+def write_speech(model: Model, folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        download = ["pip", "download", "--quiet", "--no-deps", "--dest", scratch, release]
-        subprocess.run([sys.executable, "-m", *download], check=True)
-        with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
-            model.path(folder).write_bytes(wheel.read("silero_vad/data/silero_vad.onnx"))
         np.save(model.speech_path(folder), speak(Path(scratch)))
-    return f"taken from {release}"
 
 
 def listen(session: Session, audio: Array) -> Array:

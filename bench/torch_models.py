@@ -86,6 +86,20 @@ class Fields(torch.nn.Module):
         return tuple(result[name] for name in self.names)
 
 
+class Detector(torch.nn.Module):
+    """An untrained detector of torchvision, with the named fields of one image's result."""
+
+    def __init__(self, architecture: str, names: list[str], **options: float) -> None:
+        super().__init__()
+        self.names = names
+        self.model = torchvision.models.get_model(architecture, weights_backbone=None, **options)
+        make_weights_matter(self.model.backbone)
+
+    def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        result = self.model(x)[0]
+        return tuple(result[name] for name in self.names)
+
+
 def make_weights_matter(module: torch.nn.Module) -> None:
     """Replaces initial values that would hide a wrong result in an untrained network."""
     with torch.no_grad():
@@ -154,5 +168,12 @@ def build(name: str) -> Network:
             names = ["logits", "pred_boxes"]
             axes = {"input": {0: "batch", 2: "height", 3: "width"}} | dict.fromkeys(names, batch)
             return Network(Fields(module, names), names, axes)
+        case "ssdlite":
+            names = ["boxes", "scores", "labels"]
+            return Network(Detector("ssdlite320_mobilenet_v3_large", names), names)
+        case "mask_rcnn":
+            names = ["boxes", "scores", "labels", "masks"]
+            # Untrained scores lie near 1/91, below the default threshold.
+            return Network(Detector("maskrcnn_resnet50_fpn", names, box_score_thresh=0.012), names)
         case _:
             return Network(untrained_classifier(name), ["output"])

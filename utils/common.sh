@@ -62,10 +62,20 @@ fetch_ort_header() {
   [[ ! -f $build/build.ninja ]] || cmake "$build"
 }
 
+# An upgraded package's headers keep their makers' dates. Ninja then sees no
+# change, but Clang refuses a header that was precompiled from the old ones.
+drop_stale_precompiled() {
+  local header
+  while read -r header; do
+    [[ -z $(find /usr/include -cnewer "$header" -print -quit) ]] || rm "$header"
+  done < <(find "$build" -name '*.pch')
+}
+
 # Builds the given targets. Ninja's default of two jobs more than there are CPUs
 # takes too much memory on a small machine.
 build_targets() {
   configure_build
+  drop_stale_precompiled
   cmake --build "$build" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@"
 }
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from small_models import floats, model
 
-COUNT = 20000
+# Each run draws new numbers. With so many, every bound is 7 standard errors or more away.
+COUNT = 100_000
 ZEROS = np.zeros(COUNT, np.float32)
 
 

@@ -16,6 +16,7 @@ rlx_library(rlx_api
     Npy.cpp
     Ort.cpp
     OutputMemory.cpp
+    PlacedWeights.cpp
     Session.cpp
     TensorFile.cpp
     Transforms.cpp

@@ -2,7 +2,6 @@
 
 #include "api/CacheEntry.h"
 #include "api/Files.h"
-#include "dialect/saved/Canonical.h"
 #include "ir/Fail.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -45,19 +44,6 @@ uint64_t fileSizeLimit() {
   return limit.rlim_cur;
 }
 
-std::optional<Program> load(mlir::MLIRContext &context, const fs::path &path) {
-  // An entry is code, which another user's must not pass for.
-  llvm::sys::fs::file_status status;
-  if (llvm::sys::fs::status(path.string(), status) ||
-      !is_regular_file(status) ||
-      (status.getUser() != geteuid() && status.getUser() != 0))
-    return std::nullopt;
-  std::optional<Program> program = readEntry(context, path);
-  if (std::error_code ignored; program)
-    fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
-  return program;
-}
-
 } // namespace
 
 Cache::Cache() : folder(variable("RLX_CACHE_DIR")) {
@@ -71,36 +57,43 @@ Cache::Cache() : folder(variable("RLX_CACHE_DIR")) {
   limitBytes = uint64_t{megabytes} * 1'000'000;
 }
 
-Program Cache::lookUp(mlir::ModuleOp module, const PipelineOptions &options,
-                      llvm::function_ref<Program()> compile) const {
-  std::optional<std::string> key;
-  if (!folder.empty() && limitBytes > 0)
-    key = entryKey(module, options);
-  if (!key)
-    return compile();
-  fs::path path = folder / (*key + extension.str());
-  if (std::optional<Program> program = load(*module.getContext(), path))
-    return std::move(*program);
-  Program program = compile();
-  store(path, entryHead(*module.getContext(), path, program), program.weights);
-  return program;
+fs::path Cache::pathOf(const std::string &key) const {
+  return folder / (key + extension.str());
 }
 
-void Cache::store(const fs::path &path, llvm::StringRef head,
-                  const Tensor &weights) const {
-  uint64_t bytes = head.size() + weights.byteSize();
+std::optional<CacheEntry> Cache::find(const std::string &key) const {
+  fs::path path = pathOf(key);
+  // An entry is code, which another user's must not pass for.
+  llvm::sys::fs::file_status status;
+  if (llvm::sys::fs::status(path.string(), status) ||
+      !is_regular_file(status) ||
+      (status.getUser() != geteuid() && status.getUser() != 0))
+    return std::nullopt;
+  std::optional<CacheEntry> entry = CacheEntry::read(path);
+  if (std::error_code ignored; entry)
+    fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
+  return entry;
+}
+
+bool Cache::store(const std::string &key, const CacheEntry &entry) const {
+  std::string head;
+  std::vector<llvm::StringRef> parts = entry.encode(pathOf(key), head);
+  uint64_t bytes = 0;
+  for (llvm::StringRef part : parts)
+    bytes += part.size();
   if (bytes > std::min(limitBytes, fileSizeLimit()) ||
       llvm::sys::fs::create_directories(folder.string(), true,
                                         llvm::sys::fs::owner_all))
-    return;
+    return false;
   makeRoom(bytes);
   try {
-    writeFile(path, {head, bytesOf(weights)});
+    writeFile(pathOf(key), parts);
   } catch (const Error &) {
-    return;
+    return false;
   }
   // Other processes may have filled the same room.
   makeRoom(0);
+  return true;
 }
 
 void Cache::makeRoom(uint64_t bytes) const {

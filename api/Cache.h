@@ -4,31 +4,24 @@
 #ifndef RLX_API_CACHE_H
 #define RLX_API_CACHE_H
 
-#include "llvm/ADT/STLFunctionalExtras.h"
-#include "llvm/ADT/StringRef.h"
-
 #include <filesystem>
+#include <optional>
 #include <vector>
-
-namespace mlir {
-class ModuleOp;
-} // namespace mlir
 
 namespace rlx {
 
-struct PipelineOptions;
-struct Program;
-class Tensor;
+struct CacheEntry;
 
 class Cache {
 public:
   /// The one that the environment names. Throws if its limit is not a number.
   Cache();
 
-  /// What `Program::compile` gives for `module`. On a miss it calls `compile`,
-  /// and keeps the result.
-  Program lookUp(mlir::ModuleOp module, const PipelineOptions &options,
-                 llvm::function_ref<Program()> compile) const;
+  bool isOn() const { return !folder.empty() && limitBytes > 0; }
+
+  std::optional<CacheEntry> find(const std::string &key) const;
+  /// Returns false if it was not kept.
+  bool store(const std::string &key, const CacheEntry &entry) const;
 
   struct File {
     std::filesystem::file_time_type used;
@@ -43,8 +36,7 @@ public:
   uint64_t limitBytes;
 
 private:
-  void store(const std::filesystem::path &path, llvm::StringRef head,
-             const Tensor &weights) const;
+  std::filesystem::path pathOf(const std::string &key) const;
   void makeRoom(uint64_t bytes) const;
 };
 

@@ -3,6 +3,7 @@
 #include "dialect/Weights.h"
 #include "dialect/saved/Canonical.h"
 #include "ir/Fail.h"
+#include "ir/FileContents.h"
 #include "rlx/runtime.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -15,6 +16,7 @@
 
 #include <future>
 #include <link.h>
+#include <sys/mman.h>
 #include <unordered_map>
 
 namespace fs = std::filesystem;
@@ -42,23 +44,38 @@ auto members(std::same_as<Condition> auto &guard) {
 }
 
 auto members(std::same_as<KernelSummary> auto &kernel) {
-  auto &[node, ops, result, flops, bytes, isInBody, precision] = kernel;
-  return std::tie(node, ops, result, flops, bytes, isInBody, precision);
+  auto &[node, ops, result, flops, bytes, isInBody, precision, anchor] = kernel;
+  return std::tie(node, ops, result, flops, bytes, isInBody, precision, anchor);
 }
 
-auto members(std::same_as<Program> auto &program) {
-  auto &[objects, weights, symbols, dataSymbols, bufferCount, guards, betsLate,
-         kernels] = program;
-  return std::tie(objects, symbols, dataSymbols, bufferCount, guards, betsLate,
-                  kernels);
+auto members(std::same_as<WeightSpan> auto &span) {
+  auto &[offset, bytes, isPacked] = span;
+  return std::tie(offset, bytes, isPacked);
+}
+
+auto members(std::same_as<Port> auto &port) {
+  auto &[name, type, hasDefault] = port;
+  return std::tie(name, type, hasDefault);
+}
+
+auto members(std::same_as<CacheEntry> auto &entry) {
+  auto &[program, interface, outline, source] = entry;
+  auto &[objects, weights, spans, symbols, dataSymbols, bufferCount, guards,
+         betsLate, kernels] = program;
+  auto &[codeInputs, codeOutputs] = interface;
+  auto &[inputs, outputs, shapeless, alwaysPinned] = outline;
+  return std::tie(objects, spans, symbols, dataSymbols, bufferCount, guards,
+                  betsLate, kernels, codeInputs, codeOutputs, inputs, outputs,
+                  shapeless, alwaysPinned);
 }
 
 auto members(std::same_as<PipelineOptions> auto &options) {
   auto &[variant, optimizations, target, winograd, bf16] = options;
-  auto &[dims, fed] = variant;
+  auto &[dims, fed, ones] = variant;
   auto &[level, fold, dce] = optimizations;
   auto &[cpu, triple] = target;
-  return std::tie(dims, fed, level, fold, dce, cpu, triple, winograd, bf16);
+  return std::tie(dims, fed, ones, level, fold, dce, cpu, triple, winograd,
+                  bf16);
 }
 
 struct Writer {
@@ -126,6 +143,10 @@ struct Reader {
     }
   }
 
+  void get(std::set<std::string> &names) {
+    for (std::string &name : take<std::vector<std::string>>())
+      names.insert(std::move(name));
+  }
   void get(Dim &dim) { dim = dims[take<size_t>()]; }
 
   const char *next;
@@ -135,7 +156,9 @@ struct Reader {
 /// A list of Dims is stored as bytecode, on an empty module.
 constexpr llvm::StringLiteral dimsAttrName = "rlx.dims";
 
-std::string toBytecode(mlir::MLIRContext &context, const Shape &dims) {
+std::string toBytecode(const Shape &dims) {
+  std::unique_ptr<mlir::MLIRContext> owner = makeContext();
+  mlir::MLIRContext &context = *owner;
   mlir::OwningOpRef holder =
       mlir::ModuleOp::create(mlir::UnknownLoc::get(&context));
   holder.get()->setAttr(dimsAttrName, DimsAttr::get(&context, dims));
@@ -146,7 +169,9 @@ std::string toBytecode(mlir::MLIRContext &context, const Shape &dims) {
   return bytes;
 }
 
-Shape fromBytecode(mlir::MLIRContext &context, StringRef bytes) {
+Shape fromBytecode(StringRef bytes) {
+  std::unique_ptr<mlir::MLIRContext> owner = makeContext();
+  mlir::MLIRContext &context = *owner;
   mlir::OwningOpRef<mlir::ModuleOp> holder;
   throwOnFailure(context, Error::Kind::Internal, [&] {
     holder = mlir::parseSourceString<mlir::ModuleOp>(bytes, &context);
@@ -187,68 +212,93 @@ StringRef buildIdOf(auto *function) {
   return dl_iterate_phdr(visit, &search) ? search.id : "";
 }
 
-/// The start of an entry. The program follows, and then the weights.
+/// The start of an entry. Its parts follow, each but the first on a new page.
 struct Header {
   llvm::XXH128_hash_t checksum;
   uint64_t programBytes, weightBytes;
 };
+constexpr uint64_t partAlignment = 4096;
 
-/// Small enough to be hashed while it is still in the CPU's cache.
+/// A part of a mapped entry, which it keeps mapped.
+class MappedPart : public llvm::MemoryBuffer {
+public:
+  MappedPart(StringRef part, std::shared_ptr<const void> file)
+      : file(std::move(file)) {
+    init(part.begin(), part.end(), /*RequiresNullTerminator=*/false);
+  }
+  BufferKind getBufferKind() const override { return MemoryBuffer_MMap; }
+
+private:
+  std::shared_ptr<const void> file;
+};
+
+/// The hash does not depend on how chunks of this size are shared out.
 constexpr size_t chunkBytes = 256 << 10;
 /// Less than this is not worth a thread.
 constexpr size_t bytesPerThread = 2 << 20;
 
-/// Hashes the parts after `seed`, on all CPUs. `fill` first gets each chunk,
-/// with the number of bytes that come before it.
-llvm::XXH128_hash_t
-hashAll(std::string seed, llvm::ArrayRef<StringRef> parts,
-        llvm::function_ref<void(StringRef, size_t)> fill = nullptr) {
-  std::vector<std::pair<StringRef, size_t>> chunks;
-  size_t total = 0;
+/// Hashes the parts after `seed`, on all CPUs.
+llvm::XXH128_hash_t hashAll(std::string seed, llvm::ArrayRef<StringRef> parts) {
+  Writer all{std::move(seed)};
+  std::vector<StringRef> chunks;
   for (StringRef part : parts) {
+    all(part.size());
     for (size_t start = 0; start < part.size(); start += chunkBytes)
-      chunks.emplace_back(part.substr(start, chunkBytes), total + start);
-    total += part.size();
+      chunks.push_back(part.substr(start, chunkBytes));
   }
   std::vector<llvm::XXH128_hash_t> hashes(chunks.size());
-  size_t threads = std::clamp<size_t>(total / bytesPerThread, 1,
-                                      std::min(rlx_available_cpus(), 8U));
+  size_t threads =
+      std::clamp<size_t>(chunks.size() * chunkBytes / bytesPerThread, 1,
+                         std::min(rlx_available_cpus(), 8U));
   auto hashShare = [&](size_t share) {
     for (size_t i = chunks.size() * share / threads;
-         i < chunks.size() * (share + 1) / threads; ++i) {
-      if (fill)
-        std::apply(fill, chunks[i]);
-      hashes[i] = hashOf(chunks[i].first);
-    }
+         i < chunks.size() * (share + 1) / threads; ++i)
+      hashes[i] = hashOf(chunks[i]);
   };
   std::vector<std::future<void>> helpers;
   for (size_t share = 1; share < threads; ++share)
     helpers.push_back(std::async(hashShare, share));
   hashShare(0);
   llvm::for_each(helpers, std::mem_fn(&std::future<void>::get));
-  Writer all{std::move(seed)};
   all(hashes);
   return hashOf(all.bytes);
 }
 
-} // namespace
-
-std::optional<std::string> entryKey(mlir::ModuleOp module,
-                                    const PipelineOptions &options) {
+/// `graph` and `blobs` are all that the model consists of.
+std::optional<std::string> keyOf(const PipelineOptions &options,
+                                 StringRef graph,
+                                 llvm::ArrayRef<StringRef> blobs) {
   StringRef build = buildIdOf(hashOf);
-  // With the locations, since messages and profiles name the nodes.
-  std::string graph;
-  llvm::raw_string_ostream stream(graph);
-  mlir::BytecodeWriterConfig config;
-  config.setElideResourceDataFlag();
-  if (build.empty() ||
-      failed(mlir::writeBytecodeToFile(module, stream, config)))
+  if (build.empty())
     return std::nullopt;
   Target target = Target::of(options.target);
   Writer key;
   key(build, buildIdOf(llvm::xxh3_128bits),
       buildIdOf(mlir::writeBytecodeToFile), options, target.cpu,
       target.features, target.l2Bytes, graph);
+  llvm::XXH128_hash_t hash = hashAll(key.bytes, blobs);
+  return llvm::formatv("{0:x-16}{1:x-16}", hash.high64, hash.low64).str();
+}
+
+/// The bytes of `value`, after those of its Dims.
+std::string serialize(const auto &value) {
+  Writer body, whole;
+  body(value);
+  whole(toBytecode(body.dims));
+  return whole.bytes + body.bytes;
+}
+
+} // namespace
+
+std::optional<std::string> entryKey(mlir::ModuleOp module,
+                                    const PipelineOptions &options) {
+  // With the locations, since messages and profiles name the nodes.
+  std::string graph;
+  llvm::raw_string_ostream stream(graph);
+  mlir::BytecodeWriterConfig config;
+  config.setElideResourceDataFlag();
+  if (failed(mlir::writeBytecodeToFile(module, stream, config)))
+    return std::nullopt;
   std::vector<StringRef> blobs;
   mlir::AttrTypeWalker walker;
   walker.addWalk([&](mlir::DenseResourceElementsAttr weights) {
@@ -258,60 +308,87 @@ std::optional<std::string> entryKey(mlir::ModuleOp module,
     if (mlir::isa<ConstantOp>(op) || !mlir::isa<ShapeRuleOp>(op))
       walker.walk(op->getAttrDictionary());
   });
-  llvm::XXH128_hash_t hash = hashAll(key.bytes, blobs);
-  return llvm::formatv("{0:x-16}{1:x-16}", hash.high64, hash.low64).str();
+  return keyOf(options, graph, blobs);
 }
 
-std::string entryHead(mlir::MLIRContext &context, const fs::path &path,
-                      const Program &program) {
-  Writer body, writer;
-  body(program);
-  writer(toBytecode(context, body.dims));
-  writer.bytes += body.bytes;
+std::optional<std::string> entryKey(const OnnxModel &model, Pinner pin,
+                                    const PipelineOptions &options) {
+  std::optional<std::vector<Port>> inputs = model.pinnedInputs(pin);
+  std::vector<StringRef> files;
+  try {
+    llvm::append_range(files, model.contents());
+  } catch (const Error &) {
+    // The importer says which tensor's file it is.
+    return std::nullopt;
+  }
+  return inputs ? keyOf(options, serialize(*inputs), files) : std::nullopt;
+}
+
+std::vector<StringRef> CacheEntry::encode(const fs::path &path,
+                                          std::string &head) const {
+  static constexpr char zeros[partAlignment]{};
+  std::string body = serialize(*this);
   StringRef weights = bytesOf(program.weights);
-  Header header{hashAll(path.filename(), {writer.bytes, weights}),
-                writer.bytes.size(), weights.size()};
-  return std::string(reinterpret_cast<char *>(&header), sizeof(header)) +
-         writer.bytes;
+  StringRef model = source ? source->getBuffer() : "";
+  Header header{{}, body.size(), weights.size()};
+  head.assign(reinterpret_cast<char *>(&header), sizeof(header));
+  head += body;
+  head.resize(llvm::alignTo(head.size(), partAlignment));
+  StringRef gap(zeros,
+                llvm::alignTo(weights.size(), partAlignment) - weights.size());
+  header.checksum =
+      hashAll(path.filename(), {StringRef(head).substr(sizeof(header.checksum)),
+                                weights, gap, model});
+  std::memcpy(head.data(), &header, sizeof(header));
+  return {head, weights, gap, model};
 }
 
-std::optional<Program> readEntry(mlir::MLIRContext &context,
-                                 const fs::path &path) {
+std::optional<CacheEntry> CacheEntry::read(const fs::path &path) {
+  namespace disk = llvm::sys::fs;
   int file = -1;
-  if (llvm::sys::fs::openFileForRead(path.string(), file))
+  if (disk::openFileForRead(path.string(), file))
     return std::nullopt;
-  llvm::scope_exit close([&] { std::ignore = llvm::sys::fs::closeFile(file); });
-  std::atomic<bool> isWhole = true;
-  auto read = [&](StringRef space, size_t offset) {
-    if (llvm::expectedToOptional(llvm::sys::fs::readNativeFileSlice(
-            file, {const_cast<char *>(space.data()), space.size()}, offset)) !=
-        space.size())
-      isWhole = false;
-  };
+  llvm::scope_exit close([&] { std::ignore = disk::closeFile(file); });
+  disk::file_status status;
+  std::error_code error = disk::status(file, status);
+  if (error || status.getSize() < sizeof(Header))
+    return std::nullopt;
+  auto mapping = std::make_shared<disk::mapped_file_region>(
+      file, disk::mapped_file_region::readonly, status.getSize(), 0, error);
+  if (error)
+    return std::nullopt;
+  StringRef rest(mapping->const_data(), mapping->size());
+  // Pages that are not in memory yet then come in as huge ones.
+  madvise(const_cast<char *>(rest.data()), rest.size(), MADV_HUGEPAGE);
   Header header{};
-  read({reinterpret_cast<char *>(&header), sizeof(header)}, 0);
-  llvm::sys::fs::file_status status;
-  if (!isWhole || llvm::sys::fs::status(file, status) ||
-      status.getSize() - sizeof(header) !=
-          llvm::SaturatingAdd(header.programBytes, header.weightBytes))
+  std::memcpy(&header, rest.data(), sizeof(header));
+  auto take = [&](uint64_t bytes) {
+    return std::exchange(rest, rest.substr(bytes)).take_front(bytes);
+  };
+  StringRef head =
+      take(llvm::alignTo(sizeof(header) + header.programBytes, partAlignment));
+  StringRef weights = take(header.weightBytes);
+  StringRef gap =
+      take(llvm::alignTo(weights.size(), partAlignment) - weights.size());
+  if (hashAll(path.filename(), {head.substr(sizeof(header.checksum)), weights,
+                                gap, rest}) != header.checksum)
     return std::nullopt;
 
-  // A copy, unlike a mapping of the file, is sure to be on huge pages.
-  Program program;
-  program.weights =
-      Tensor::uninitialized(DType::U8, {int64_t(header.weightBytes)});
-  std::string bytes(header.programBytes, 0);
-  llvm::XXH128_hash_t checksum =
-      hashAll(path.filename(), {bytes, bytesOf(program.weights)},
-              [&](StringRef chunk, size_t offset) {
-                read(chunk, sizeof(header) + offset);
-              });
-  if (!isWhole || checksum != header.checksum)
-    return std::nullopt;
-  Reader reader{bytes.data()};
-  reader.dims = fromBytecode(context, reader.take<std::string>());
-  reader.get(program);
-  return program;
+  Reader reader{head.data() + sizeof(header)};
+  reader.dims = fromBytecode(reader.take<std::string>());
+  auto entry = reader.take<CacheEntry>();
+  entry.program.weights =
+      Tensor::borrow(DType::U8, {int64_t(weights.size())},
+                     const_cast<char *>(weights.data()), mapping);
+  if (!rest.empty())
+    entry.source = std::make_shared<MappedPart>(rest, mapping);
+  // The checksum has touched them all.
+  dropPages(head);
+  dropPages(rest);
+  for (const WeightSpan &span : entry.program.weightSpans)
+    if (!span.isPacked && span.bytes > int64_t(chunkBytes))
+      dropPages(weights.substr(span.offset, span.bytes));
+  return entry;
 }
 
 } // namespace rlx

@@ -31,11 +31,16 @@ bool fitsConstants(const Shape &shape, const Tensor &tensor) {
 }
 
 /// Pins the symbols of a size that the code took for equal to another, but that
-/// stretches in this call.
+/// stretches in this call. A formula is 1 for many values of its symbols, so it
+/// is first tried as a 1 by itself.
 bool pinStretchedSizes(const Condition &guard, const Cases::Symbols &values,
                        Specialization &pins) {
   size_t before = pins.dims.size();
   bool assumedOne = stretches(guard.lhs, guard.rhs);
+  for (const Dim &side : {guard.lhs, guard.rhs})
+    if (!side.isConstant() && !side.symbolName() && !assumedOne &&
+        side.substitute(values) == 1 && pins.ones.insert(side.str()).second)
+      return true;
   for (const Dim &side : {guard.lhs, guard.rhs})
     if (assumedOne || side.substitute(values) == 1)
       for (const std::string &symbol : side.symbols())
@@ -57,8 +62,7 @@ bool hasOpenBets(const Graph &graph, const Cases::Symbols &values) {
 } // namespace
 
 Cases::Cases(Graph graph)
-    : inputs(graph.inputs()), outputs(graph.outputs()),
-      usual(std::move(graph)) {}
+    : Outline{graph.inputs(), graph.outputs()}, usual(std::move(graph)) {}
 
 Cases::Cases(OnnxModel model, Pinner pin, Tapper tap)
     : dataFiles(model.dataFiles()), tap(tap) {
@@ -75,6 +79,10 @@ Cases::Cases(OnnxModel model, Pinner pin, Tapper tap)
   lacksRanks = !usual;
   onnx = std::move(model);
 }
+
+Cases::Cases(OnnxModel model, Outline outline)
+    : Outline(std::move(outline)), dataFiles(model.dataFiles()),
+      onnx(std::move(model)) {}
 
 Case Cases::first(Tensors given) const {
   if (given.size() > inputs.size())
@@ -201,16 +209,23 @@ bool Cases::takesOtherShapes() const {
   return !shapeless.empty();
 }
 
-void Cases::trim(llvm::ArrayRef<Condition> guards) {
-  bool hasVariants =
-      llvm::any_of(guards, std::mem_fn(&Condition::mayStretch)) ||
-      llvm::any_of(inputs, std::mem_fn(&Port::hasDefault));
-  if (onnx && (hasVariants || !usual || takesOtherShapes() ||
-               llvm::any_of(guards, std::mem_fn(&Condition::bet))))
-    onnx->detach();
+bool Cases::hasVariants(llvm::ArrayRef<Condition> guards) const {
+  return llvm::any_of(guards, std::mem_fn(&Condition::mayStretch)) ||
+         llvm::any_of(inputs, std::mem_fn(&Port::hasDefault));
+}
+
+bool Cases::needsSource(llvm::ArrayRef<Condition> guards) const {
+  return onnx && (hasVariants(guards) || lacksRanks || takesOtherShapes() ||
+                  llvm::any_of(guards, std::mem_fn(&Condition::bet)));
+}
+
+void Cases::trim(llvm::ArrayRef<Condition> guards,
+                 std::shared_ptr<llvm::MemoryBuffer> copy) {
+  if (needsSource(guards))
+    onnx->detach(std::move(copy));
   else
     onnx.reset();
-  if (onnx || !hasVariants)
+  if (onnx || !hasVariants(guards))
     usual.reset();
 }
 

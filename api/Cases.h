@@ -20,7 +20,14 @@ struct Case {
   bool operator==(const Case &) const = default;
 };
 
-class Cases {
+/// What importing the usual case tells of a model.
+struct Outline {
+  std::vector<Port> inputs, outputs;
+  /// The inputs that take any rank, and the symbols that each case must pin.
+  std::set<std::string> shapeless, alwaysPinned;
+};
+
+class Cases : public Outline {
 public:
   using Tensors = std::span<const Tensor>;
   using Symbols = std::map<std::string, Dim>;
@@ -29,6 +36,8 @@ public:
   explicit Cases(Graph graph);
   /// Throws if the model has a part that no call could make supported.
   Cases(OnnxModel model, Pinner pin, Tapper tap);
+  /// For a model whose usual case is compiled already.
+  Cases(OnnxModel model, Outline outline);
 
   /// The case that the shapes of `given` call for. Throws if none takes them.
   Case first(Tensors given) const;
@@ -50,10 +59,14 @@ public:
     if (onnx)
       onnx->detach();
   }
-  /// Frees what no later case can need, given the guards of the usual one.
-  void trim(llvm::ArrayRef<Condition> guards);
+  /// Whether a later case may import the model again, given the guards of the
+  /// usual one.
+  bool needsSource(llvm::ArrayRef<Condition> guards) const;
+  /// Frees what no later case can need. A `copy` of the model's bytes, which
+  /// nothing can change, saves making one.
+  void trim(llvm::ArrayRef<Condition> guards,
+            std::shared_ptr<llvm::MemoryBuffer> copy = nullptr);
 
-  std::vector<Port> inputs, outputs;
   /// Null if the model needs a call's shapes, and after `trim`.
   std::optional<Graph> usual;
   std::map<std::string, std::filesystem::path> dataFiles;
@@ -62,10 +75,10 @@ private:
   std::vector<Port> inputsOf(const Case &current) const;
   void untie(Case &current, Tensors given) const;
   bool takesOtherShapes() const;
+  bool hasVariants(llvm::ArrayRef<Condition> guards) const;
 
   std::optional<OnnxModel> onnx;
   std::remove_cvref_t<Tapper> tap;
-  std::set<std::string> shapeless, alwaysPinned;
   bool lacksRanks = false;
 };
 

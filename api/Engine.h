@@ -17,6 +17,8 @@ struct KernelProfile {
   int64_t flops, bytes;
   /// The type that it multiplies in, or that of its result if it does not.
   std::string precision;
+  /// Empty if it has none.
+  std::string anchor;
 };
 
 /// Times each kernel, in the order that they run, over `runs` runs.

@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <list>
+#include <malloc.h>
 #include <random>
 
 namespace rlx {
@@ -62,9 +63,9 @@ struct Stopwatch {
 
 class Native : public Engine {
 public:
-  Native(Cases cases, const CompileOptions &options)
-      : threads(threadCount(options.threads)),
-        variants(std::move(cases), options),
+  Native(OpenModel model, Pinner pin, const CompileOptions &options)
+      : threads(threadCount(options.threads)), keepsMemory(options.keepMemory),
+        variants(std::move(model), pin, options),
         pool(rlx_pool_create(threads), rlx_pool_destroy) {
     if (!pool)
       unsupported("{0} threads could not be started", threads);
@@ -110,7 +111,7 @@ private:
         model.entropy = drawEntropy();
       }
       if (model.idle.empty())
-        model.idle.emplace_back(model.threads);
+        model.idle.emplace_back(model.threads, model.keepsMemory);
       taken.splice(taken.end(), model.idle, model.idle.begin());
       brake.pool = model.pool.get();
       launcher = {stop ? Brake::launch : rlx_launch,
@@ -121,6 +122,7 @@ private:
     }
     Call(const Call &) = delete;
     ~Call() {
+      session().trimMemory();
       NoFork locking;
       std::scoped_lock lock(model.mutex);
       model.idle.splice(model.idle.begin(), taken);
@@ -142,6 +144,7 @@ private:
   };
 
   unsigned threads;
+  bool keepsMemory;
   Variants variants;
   std::unique_ptr<rlx_pool, void (*)(rlx_pool *)> pool;
   unsigned forks = NoFork::generation();
@@ -196,7 +199,7 @@ std::vector<KernelProfile> Native::profile(Tensors given, unsigned runs) {
     kernels.push_back({kernel.node, kernel.ops, result, seconds[runs / 2],
                        kernel.flops.substitute(values).value(),
                        kernel.bytes.substitute(values).value(),
-                       kernel.precision});
+                       kernel.precision, kernel.anchor});
   }
   return kernels;
 }
@@ -209,10 +212,14 @@ void setRandomSeed(uint64_t seed) {
   chosenSeed = seed;
 }
 
-Executable compileCases(Cases cases, const CompileOptions &options) {
+Executable compileNatively(OpenModel model, Pinner pin,
+                           const CompileOptions &options) {
   NoFork locking;
   return reportingOutOfMemory([&] {
-    return Engine::wrap(std::make_shared<Native>(std::move(cases), options));
+    auto engine = std::make_shared<Native>(std::move(model), pin, options);
+    // The compiler's threads leave their heaps full of holes.
+    malloc_trim(0);
+    return Engine::wrap(std::move(engine));
   });
 }
 
@@ -221,7 +228,7 @@ Executable compile(const Graph &graph, const CompileOptions &options) {
   return reportingOutOfMemory([&] {
     Graph copy = graph.clone();
     pinDims(copy, options.dims);
-    return compileCases(Cases(std::move(copy)), options);
+    return compileNatively(std::move(copy), {}, options);
   });
 }
 

@@ -1,4 +1,3 @@
-#include "api/Cases.h"
 #include "api/Files.h"
 #include "api/ModelSource.h"
 #include "api/NoFork.h"
@@ -12,7 +11,7 @@ Executable compilePinned(ModelSource source, Pinner pin,
                          const CompileOptions &options) {
   NoFork locking;
   if (options.fallback == Fallback::None)
-    return compileCases(loadCases(source, pin), options);
+    return compileNatively(openModel(source, pin), pin, options);
 
   // A pipe can be read only once.
   std::unique_ptr<llvm::MemoryBuffer> piped;
@@ -24,7 +23,7 @@ Executable compilePinned(ModelSource source, Pinner pin,
   }
   std::optional<Error> reason;
   try {
-    return compileCases(loadCases(source, pin), options);
+    return compileNatively(openModel(source, pin), pin, options);
   } catch (const Error &error) {
     if (error.kind() == Error::Kind::Invalid || !isOnnx(source))
       throw;

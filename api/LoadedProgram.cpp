@@ -22,8 +22,10 @@ struct MemoryWriter {
 
 } // namespace
 
-LoadedProgram::LoadedProgram(Program program, Interface interface)
+LoadedProgram::LoadedProgram(Program program, Interface interface,
+                             llvm::ArrayRef<const PlacedWeights *> earlier)
     : Program(std::move(program)), interface(std::move(interface)),
+      placedWeights(std::exchange(weights, {}), weightSpans, earlier),
       code(loadCode(std::exchange(objects, {}))) {
   MemoryWriter writer{tables};
   description = std::bit_cast<rlx_program>(describeProgram(

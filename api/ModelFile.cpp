@@ -124,6 +124,10 @@ public:
                     : Cases(std::move(*this).load(pin, tap));
   }
 
+  OpenModel open(Pinner pin) && {
+    return isOnnx() ? OpenModel(takeOnnx()) : std::move(*this).load(pin);
+  }
+
   ModelSummary summarize() && {
     if (isOnnx())
       return summarize(takeOnnx());
@@ -267,6 +271,10 @@ Graph loadPinned(const ModelSource &source, Pinner pin, Tapper tap) {
 
 Cases loadCases(const ModelSource &source, Pinner pin, Tapper tap) {
   return Source::of(source).loadCases(pin, tap);
+}
+
+OpenModel openModel(const ModelSource &source, Pinner pin) {
+  return Source::of(source).open(pin);
 }
 
 void saveGraph(const Graph &graph, const fs::path &path,

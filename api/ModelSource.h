@@ -7,6 +7,8 @@
 #include "rlx/Executable.h"
 #include "rlx/ModelFile.h"
 
+#include <variant>
+
 namespace rlx {
 
 class Cases;
@@ -44,7 +46,12 @@ Graph loadPinned(const ModelSource &source, Pinner pin, Tapper tap = {});
 
 /// The same, with the source of the model's other cases.
 Cases loadCases(const ModelSource &source, Pinner pin, Tapper tap = {});
-Executable compileCases(Cases cases, const CompileOptions &options);
+
+/// Reads an ONNX model, and loads and pins any other.
+using OpenModel = std::variant<Graph, OnnxModel>;
+OpenModel openModel(const ModelSource &source, Pinner pin);
+Executable compileNatively(OpenModel model, Pinner pin,
+                           const CompileOptions &options);
 
 /// Falls back if the options allow it. `pin` may be called more than once.
 Executable compilePinned(ModelSource source, Pinner pin,

@@ -35,7 +35,27 @@ struct Session::Outputs {
   std::exception_ptr failure;
 };
 
-Session::Session(unsigned threads) { session.options.threads = threads; }
+Session::Session(unsigned threads, bool keepsMemory)
+    : keepsMemory(keepsMemory) {
+  session.options.threads = threads;
+}
+
+void Session::trimMemory() {
+  // Touching new memory costs little beside so many runs. An arena doubles as
+  // it grows, so it may be twice what its own largest call needed.
+  constexpr unsigned patience = 4;
+  constexpr size_t slack = 3, leastFreedBytes = 8 << 20;
+  bool isOversized =
+      session.is_planned &&
+      session.arena.size > slack * size_t(session.sizes[0]) + leastFreedBytes;
+  oversizedCalls = isOversized ? oversizedCalls + 1 : 0;
+  if (keepsMemory && oversizedCalls < patience)
+    return;
+  for (rlx_arena &buffer : std::span(session.buffers, session.buffer_count))
+    rlx_release(&session.options, &buffer);
+  rlx_release(&session.options, &session.arena);
+  outputMemory.clear();
+}
 
 /// Returns false if `given` has an input that the program does not read.
 bool Session::take(Tensors given) {
@@ -108,7 +128,7 @@ const Condition *Session::runInto(Launcher launcher, Tensors results) {
 const Condition *Session::run(Launcher launcher, Outputs outputs) {
   rlx_request request{.inputs = inputViews.data(),
                       .outputs = outputViews.data(),
-                      .weights = loaded->weights.data(),
+                      .weights = loaded->placedWeights.table(),
                       .launch = launcher.launch,
                       .pool = launcher.pool,
                       .place = Outputs::place,

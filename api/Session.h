@@ -13,7 +13,7 @@ class Session {
 public:
   using Tensors = std::span<const Tensor>;
 
-  explicit Session(unsigned threads);
+  Session(unsigned threads, bool keepsMemory);
   Session(const Session &) = delete;
   ~Session() { rlx_session_release(&session); }
 
@@ -46,6 +46,10 @@ public:
   /// Writes into `results`, which has a tensor for each output.
   const Condition *runInto(Launcher launcher, Tensors results);
 
+  /// Ends a call. Frees the work space if that is not to be kept, or has been
+  /// far too large for the last few calls.
+  void trimMemory();
+
   const std::shared_ptr<const LoadedProgram> &program() const { return loaded; }
   /// Those that depend on data are as the last run left them.
   std::map<std::string, Dim> allSymbols() const;
@@ -64,6 +68,8 @@ private:
   /// As the session sees them.
   std::vector<rlx_tensor> inputViews, outputViews;
   std::vector<OutputMemory> outputMemory;
+  bool keepsMemory;
+  unsigned oversizedCalls = 0;
 };
 
 /// Throws the error for a guard that fails with these values.

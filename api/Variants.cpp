@@ -4,6 +4,8 @@
 #include "codegen/Reproducer.h"
 #include "dialect/Weights.h"
 
+#include "llvm/Support/MemoryBuffer.h"
+
 namespace rlx {
 namespace {
 
@@ -27,33 +29,87 @@ PipelineOptions pipelineFor(const CompileOptions &options,
           bf16};
 }
 
-Variants::Variants(Cases model, const CompileOptions &options)
-    : cases(std::move(model)),
-      pipeline(pipelineFor(options, {options.cpu}, notices)) {
-  if (options.cache)
-    cache.emplace();
-  if (cases.usual)
-    usual = load(*cases.usual, {});
-  cases.trim(usual ? usual->guards : std::vector<Condition>());
+Variants::Variants(OpenModel model, Pinner pin, const CompileOptions &options)
+    : pipeline(pipelineFor(options, {options.cpu}, notices)) {
+  if (options.cache && !cache.emplace().isOn())
+    cache.reset();
+  if (const auto *onnx = std::get_if<OnnxModel>(&model)) {
+    open(*onnx, pin);
+    return;
+  }
+  cases.emplace(std::get<Graph>(std::move(model)));
+  usual = load(findOrCompile(*cases->usual, {}));
+  cases->trim(usual->guards);
 }
 
-Variants::Loaded Variants::load(const Graph &model,
-                                const Specialization &variant) {
-  pipeline.variant = variant;
+void Variants::open(const OnnxModel &model, Pinner pin) {
+  std::optional<std::string> key =
+      cache ? entryKey(model, pin, pipeline) : std::nullopt;
+  std::optional<CacheEntry> entry = key ? cache->find(*key) : std::nullopt;
+  if (entry) {
+    cases.emplace(model, std::move(entry->outline));
+  } else {
+    if (!cases.emplace(model, pin, nullptr).usual)
+      return cases->trim({});
+    entry = compile(*cases->usual);
+    entry->outline = static_cast<const Outline &>(*cases);
+    // This also throws if the key no longer stands for what was imported.
+    if (std::string_view bytes = key ? model.contents().front() : "";
+        key && cases->needsSource(entry->program.guards))
+      entry->source = llvm::MemoryBuffer::getMemBuffer(bytes, "", false);
+    entry = keep(key, std::move(*entry));
+  }
+  cases->trim(entry->program.guards, entry->source);
+  usual = load(std::move(*entry));
+}
+
+CacheEntry Variants::compile(const Graph &model) {
   mlir::ModuleOp module = detail::GraphAccess::module(model);
-  auto compile = [&] {
+  return reproducibly(module, pipeline, [&] {
     Graph graph = model.clone();
     Program program =
         Program::compile(detail::GraphAccess::module(graph), pipeline);
     checkWeightsUnchanged(module);
-    return program;
-  };
-  checkWeightsUnchanged(module);
-  return reproducibly(module, pipeline, [&] {
-    return std::make_shared<const LoadedProgram>(
-        cache ? cache->lookUp(module, pipeline, compile) : compile(),
-        Interface::of(detail::GraphAccess::state(model).function(), variant));
+    return CacheEntry{
+        std::move(program),
+        Interface::of(detail::GraphAccess::state(model).function(),
+                      pipeline.variant)};
   });
+}
+
+CacheEntry Variants::findOrCompile(const Graph &model,
+                                   const Specialization &variant) {
+  pipeline.variant = variant;
+  mlir::ModuleOp module = detail::GraphAccess::module(model);
+  checkWeightsUnchanged(module);
+  std::optional<std::string> key =
+      cache ? entryKey(module, pipeline) : std::nullopt;
+  std::optional<CacheEntry> entry = key ? cache->find(*key) : std::nullopt;
+  return entry ? std::move(*entry) : keep(key, compile(model));
+}
+
+/// Gives the entry as the cache has it, whose weights need not be resident.
+CacheEntry Variants::keep(const std::optional<std::string> &key,
+                          CacheEntry entry) const {
+  if (key && cache->store(*key, entry))
+    if (std::optional<CacheEntry> mapped = cache->find(*key))
+      return std::move(*mapped);
+  entry.source = nullptr;
+  return entry;
+}
+
+Variants::Loaded Variants::load(CacheEntry entry) {
+  std::vector<Loaded> living{usual};
+  {
+    std::scoped_lock lock(listing);
+    llvm::append_range(living, llvm::make_second_range(others));
+  }
+  std::vector<const PlacedWeights *> earlier;
+  for (const Loaded &program : living)
+    if (program)
+      earlier.push_back(&program->placedWeights);
+  return std::make_shared<const LoadedProgram>(
+      std::move(entry.program), std::move(entry.interface), earlier);
 }
 
 Variants::Loaded Variants::programFor(Case &wanted,
@@ -63,14 +119,14 @@ Variants::Loaded Variants::programFor(Case &wanted,
   std::scoped_lock alone(compiling);
   if (Loaded program = find(wanted))
     return program;
-  std::optional<Graph> graph = cases.import(wanted, given);
+  std::optional<Graph> graph = cases->import(wanted, given);
   Loaded program = find(wanted);
   if (program)
     return program;
   if (graph)
-    program = load(*graph, {});
-  else if (cases.usual)
-    program = load(*cases.usual, wanted.pins);
+    program = load(findOrCompile(*graph, {.ones = wanted.pins.ones}));
+  else if (cases->usual)
+    program = load(findOrCompile(*cases->usual, wanted.pins));
   std::scoped_lock lock(listing);
   others.emplace_front(wanted, program);
   if (others.size() == maxVariants)
@@ -99,7 +155,7 @@ void Variants::serve(Session &session, std::span<const Tensor> given,
       refuse(*guard, session.allSymbols());
   }
   // Each lost bet settles more of the case, so this ends.
-  for (Case current = cases.first(given);;) {
+  for (Case current = cases->first(given);;) {
     const Condition *guard = nullptr;
     {
       NoFork locking;
@@ -108,7 +164,7 @@ void Variants::serve(Session &session, std::span<const Tensor> given,
     guard = guard ? guard : action();
     if (!guard)
       return;
-    if ((guard->bet && !cases.canImport()) ||
+    if ((guard->bet && !cases->canImport()) ||
         !Cases::advance(current, *guard, session.allSymbols()))
       refuse(*guard, session.allSymbols());
   }

@@ -2,7 +2,8 @@
 #define RLX_API_VARIANTS_H
 
 #include "api/Cache.h"
-#include "api/Cases.h"
+#include "api/CacheEntry.h"
+#include "api/ModelSource.h"
 #include "api/Session.h"
 #include "rlx/Executable.h"
 
@@ -20,7 +21,8 @@ PipelineOptions pipelineFor(const CompileOptions &options,
 /// its usual case. Each other case is compiled when a call meets it.
 class Variants {
 public:
-  Variants(Cases model, const CompileOptions &options);
+  /// An ONNX model is imported only if the cache does not have it.
+  Variants(OpenModel model, Pinner pin, const CompileOptions &options);
 
   /// What to do with a planned session. It returns a guard that failed, if any.
   using Action = llvm::function_ref<const Condition *()>;
@@ -29,16 +31,21 @@ public:
   /// Throws if they do not fit. It may be called from any thread.
   void serve(Session &session, std::span<const Tensor> given, Action action);
 
-  const Cases &model() const { return cases; }
+  const Cases &model() const { return *cases; }
   std::vector<std::string> notices;
 
 private:
   using Loaded = std::shared_ptr<const LoadedProgram>;
   Loaded programFor(Case &wanted, std::span<const Tensor> given);
   Loaded find(const Case &wanted);
-  Loaded load(const Graph &model, const Specialization &variant);
+  void open(const OnnxModel &model, Pinner pin);
+  CacheEntry compile(const Graph &model);
+  CacheEntry findOrCompile(const Graph &model, const Specialization &variant);
+  CacheEntry keep(const std::optional<std::string> &key,
+                  CacheEntry entry) const;
+  Loaded load(CacheEntry entry);
 
-  Cases cases;
+  std::optional<Cases> cases;
   PipelineOptions pipeline;
   std::optional<Cache> cache;
   /// Guards the three above. A call that has its program never waits for it.

@@ -309,7 +309,8 @@ def _list_models() -> dict[str, Model]:
         published("mask_rcnn", photo_inputs, _image(1, 480, 640), is_only_timed=True),
         published("kokoro", styled_phoneme_inputs, {"phonemes": 20}, is_only_timed=True),
         published("kokoro_quantized", styled_phoneme_inputs, {"phonemes": 20}, is_only_timed=True),
-        published("ocr_detector", page_inputs, {"height": 736, "width": 992}),
+        # ONNX Runtime's means over such a page drift by more than a trained model's limit.
+        Model("ocr_detector", "published", page_inputs, [{"height": 736, "width": 992}]),
         published("ddddocr", captcha_inputs, {"width": 180}, is_only_timed=True),
         published("basic_pitch", music_inputs, {"batch": 1}),
         published("nakdimon", letter_inputs, {"length": 80}),

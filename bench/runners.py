@@ -21,6 +21,7 @@ from model_zoo import (
 )
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
+ERRORS_ONLY = 3
 
 # Compiles are cold, and leave the user's cache alone.
 os.environ["RLX_CACHE_MB"] = "0"
@@ -54,6 +55,7 @@ def open_session(
     """A CPU session of rlx or onnxruntime, which is otherwise left at its defaults."""
     options = runtime.SessionOptions()
     options.intra_op_num_threads = threads
+    options.log_severity_level = ERRORS_ONLY
     if not optimize:
         options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
     for name, value in (pins or {}).items():

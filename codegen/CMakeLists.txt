@@ -17,6 +17,7 @@ rlx_library(rlx_codegen
     Pipeline.cpp
     Program.cpp
     Reproducer.cpp
+    Routines.cpp
     Schedule.cpp
     WeightImage.cpp
     emitter/Approximations.cpp
@@ -46,5 +47,9 @@ rlx_library(rlx_codegen
 rlx_uses_mlir(rlx_codegen)
 rlx_uses_precompiled(rlx_codegen rlx_precompiled_codegen)
 rlx_pass_table(rlx_codegen Codegen)
+
+# Its loops go over every weight, and the build's own level may not vectorize.
+set_source_files_properties(WeightImage.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> SKIP_PRECOMPILE_HEADERS ON)
 
 add_subdirectory(library)

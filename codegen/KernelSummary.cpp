@@ -38,6 +38,8 @@ KernelSummary summarize(KernelOp kernel) {
   for (mlir::Operation &op : kernel.getBody()->without_terminator()) {
     if (!op.hasTrait<trait::View>())
       names.push_back(op.getName().stripDialect());
+    if (mlir::isa<AnchorOp>(op))
+      summary.anchor = names.back();
     summary.flops = summary.flops + flopsOf(op);
     summary.precision += precisionOf(op);
   }

@@ -13,6 +13,8 @@ struct KernelSummary {
   bool isInBody = false;
   /// The types that it multiplies, or that of its result if it does not.
   std::string precision;
+  /// The name of the op that brings its loops, if any.
+  std::string anchor;
 };
 
 KernelSummary summarize(KernelOp kernel);

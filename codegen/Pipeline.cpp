@@ -43,6 +43,7 @@ void addSpecializingPass(mlir::OpPassManager &manager,
   for (const auto &[symbol, value] : options.variant.dims)
     variant.dims.push_back(symbol + "=" + std::to_string(value));
   llvm::append_range(variant.fed, options.variant.fed);
+  llvm::append_range(variant.ones, options.variant.ones);
   manager.addPass(createSpecialize(variant));
 }
 
@@ -66,10 +67,15 @@ void addPlanningPasses(mlir::OpPassManager &manager,
   manager.addPass(createPlanMemory());
 }
 
-void addLoweringPasses(mlir::OpPassManager &manager,
+void addGeneratingPass(mlir::OpPassManager &manager,
                        const PipelineOptions &options) {
   manager.addPass(
       createGenerateKernels({options.target.cpu, options.target.triple}));
+}
+
+void addLoweringPasses(mlir::OpPassManager &manager,
+                       const PipelineOptions &options) {
+  addGeneratingPass(manager, options);
   manager.addPass(createLowerToLLVM());
 }
 

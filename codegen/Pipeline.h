@@ -15,6 +15,8 @@ struct Specialization {
   std::map<std::string, int64_t> dims;
   /// The inputs that have a default, but are fed.
   std::set<std::string> fed;
+  /// The text of sizes that are 1 wherever they broadcast.
+  std::set<std::string> ones;
 
   bool operator==(const Specialization &) const = default;
 };
@@ -37,7 +39,11 @@ void addSpecializingPass(mlir::OpPassManager &manager,
 void addPlanningPasses(mlir::OpPassManager &manager,
                        const PipelineOptions &options);
 
-/// From there to the LLVM dialect. The weights are left behind.
+/// From there to loops over vectors. The weights are left behind.
+void addGeneratingPass(mlir::OpPassManager &manager,
+                       const PipelineOptions &options);
+
+/// The same, and on to the LLVM dialect.
 void addLoweringPasses(mlir::OpPassManager &manager,
                        const PipelineOptions &options);
 

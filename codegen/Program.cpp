@@ -1,11 +1,13 @@
 #include "codegen/Program.h"
 #include "codegen/Blame.h"
-#include "codegen/WeightImage.h"
+#include "codegen/Passes.h"
 #include "codegen/llvm/Objects.h"
 #include "dialect/Bodies.h"
 #include "dialect/Weights.h"
 #include "passes/target/MemoryPlan.h"
 #include "rlx/runtime.h"
+
+#include <future>
 
 namespace rlx {
 namespace {
@@ -21,7 +23,6 @@ void runPasses(mlir::ModuleOp module, const PipelineOptions &options,
 
 Program programOf(mlir::func::FuncOp model) {
   Program program;
-  program.weights = buildWeightImage(model);
   program.symbols = symbolSources(model);
   BodyIndex index;
   DataSymbols data(model, &index);
@@ -39,30 +40,58 @@ Program programOf(mlir::func::FuncOp model) {
   return program;
 }
 
+void lowerToLLVM(mlir::ModuleOp module) {
+  // LLVM verifies this code itself.
+  runPasses(
+      module, {},
+      [](mlir::OpPassManager &manager, const PipelineOptions &) {
+        manager.addPass(createLowerToLLVM());
+      },
+      /*verify=*/false);
+}
+
+/// `finish` finds the kernels of `module` generated, while the weights are
+/// still being written.
+Program
+generate(mlir::ModuleOp module, const PipelineOptions &options,
+         llvm::function_ref<void(Program &, std::future<Tensor> &)> finish) {
+  checkCompilable(module, options);
+  runPasses(module, options, addSpecializingPass, /*verify=*/true);
+  Program program;
+  blameCompiler(module, [&] {
+    runPasses(module, options, addPlanningPasses, /*verify=*/true);
+    mlir::func::FuncOp model = *module.getOps<mlir::func::FuncOp>().begin();
+    program = programOf(model);
+    WeightWriter writer(model);
+    program.weightSpans = writer.spans;
+    std::future<Tensor> weights =
+        std::async([&] { return std::move(writer).write(); });
+    runPasses(module, options, addGeneratingPass, /*verify=*/false);
+    releaseUnusedWeights(module);
+    finish(program, weights);
+  });
+  return program;
+}
+
 } // namespace
 
 Program Program::compile(mlir::ModuleOp module,
                          const PipelineOptions &options) {
-  return lower(module, options, [&](Program &program, const Target &target) {
-    program.objects = compileToObjects(module, target, rlx_available_cpus());
+  return generate(module, options, [&](Program &program, auto &weights) {
+    program.objects = compileInPieces(module, Target::of(options.target),
+                                      rlx_available_cpus(), lowerToLLVM);
+    program.weights = weights.get();
   });
 }
 
 Program
 Program::lower(mlir::ModuleOp module, const PipelineOptions &options,
                llvm::function_ref<void(Program &, const Target &)> finish) {
-  checkCompilable(module, options);
-  runPasses(module, options, addSpecializingPass, /*verify=*/true);
-  Program program;
-  blameCompiler(module, [&] {
-    runPasses(module, options, addPlanningPasses, /*verify=*/true);
-    program = programOf(*module.getOps<mlir::func::FuncOp>().begin());
-    // LLVM verifies this code itself.
-    runPasses(module, options, addLoweringPasses, /*verify=*/false);
-    releaseUnusedWeights(module);
+  return generate(module, options, [&](Program &program, auto &weights) {
+    lowerToLLVM(module);
+    program.weights = weights.get();
     finish(program, Target::of(options.target));
   });
-  return program;
 }
 
 } // namespace rlx

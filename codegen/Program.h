@@ -3,6 +3,7 @@
 
 #include "codegen/KernelSummary.h"
 #include "codegen/Pipeline.h"
+#include "codegen/WeightImage.h"
 #include "dialect/Model.h"
 #include "rlx/Tensor.h"
 
@@ -14,6 +15,7 @@ struct Program {
   /// Object files, for `loadCode`.
   std::vector<std::string> objects;
   Tensor weights;
+  std::vector<WeightSpan> weightSpans;
   /// In the order that the code expects their values.
   std::vector<SymbolSource> symbols;
   /// The symbols that follow those, and that the code sets itself.

@@ -111,7 +111,8 @@ struct RunLLVM : impl::RunLLVMBase<RunLLVM> {
   void runOnOperation() override {
     if (failed(emitOnThrow(getOperation().getLoc(), [&] {
           std::vector<std::string> objects =
-              compileToObjects(getOperation(), Target::of({cpu, triple}), 1);
+              compileInPieces(getOperation(), Target::of({cpu, triple}), 1,
+                              [](mlir::ModuleOp) {});
           // Code for this process can also fail to link.
           if (triple.empty())
             loadCode(objects);

@@ -1,4 +1,6 @@
 #include "codegen/Schedule.h"
+#include "codegen/Routines.h"
+#include "codegen/WeightImage.h"
 #include "dialect/Bodies.h"
 #include "dialect/Model.h"
 
@@ -8,34 +10,6 @@ namespace rlx {
 namespace {
 
 using mlir::func::FuncOp;
-
-/// All that a kernel's code depends on. Types and attributes are uniqued, so
-/// their addresses stand for them.
-using Signature = std::vector<uintptr_t>;
-
-Signature signatureOf(KernelOp kernel, llvm::ArrayRef<Place> places) {
-  Signature signature;
-  auto add = [&](auto uniqued) {
-    signature.push_back(
-        reinterpret_cast<uintptr_t>(uniqued.getAsOpaquePointer()));
-  };
-  for (const Place &place : places)
-    add(DimsAttr::get(kernel.getContext(), place.strides));
-  llvm::DenseMap<mlir::Value, uintptr_t> numbers;
-  auto define = [&](mlir::Value value) {
-    numbers.try_emplace(value, numbers.size());
-    add(value.getType());
-  };
-  llvm::for_each(kernel.getBody()->getArguments(), define);
-  for (mlir::Operation &op : *kernel.getBody()) {
-    add(op.getName());
-    add(op.getAttrDictionary());
-    for (mlir::Value operand : op.getOperands())
-      signature.push_back(numbers[operand]);
-    llvm::for_each(op.getResults(), define);
-  }
-  return signature;
-}
 
 void numberSymbols(FuncOp model, Schedule &schedule) {
   std::map<std::string, Dim> renamed;
@@ -93,6 +67,7 @@ public:
       }
     }
     listShapes();
+    shareRoutines(schedule, kernels);
   }
 
 private:
@@ -103,17 +78,8 @@ private:
   void add(KernelOp kernel) {
     std::vector tensors = allStored(kernel.getOperands());
     llvm::append_range(tensors, allStored(kernel.getResults()));
-    std::vector<Place> places;
-    places.reserve(tensors.size());
-    for (const Schedule::Stored &tensor : tensors)
-      places.push_back(tensor.place);
-    auto [entry, isNew] = routineNumbers.try_emplace(
-        signatureOf(kernel, places), schedule.routines.size());
-    if (isNew)
-      schedule.routines.push_back({kernel, places,
-                                   "kernel" + std::to_string(kernels),
-                                   symbolsOf(kernel, places)});
-    append(Schedule::Launch{kernels++, entry->second, std::move(tensors)});
+    append(Schedule::Launch{std::ssize(kernels), 0, std::move(tensors)});
+    kernels.push_back(kernel);
   }
 
   void add(GuardOp guard) {
@@ -181,20 +147,6 @@ private:
     return moves;
   }
 
-  std::map<int64_t, std::string> symbolsOf(KernelOp kernel,
-                                           llvm::ArrayRef<Place> places) const {
-    std::map<int64_t, std::string> symbols;
-    auto note = [&](const Dim &dim) {
-      for (const std::string &name : dim.symbols())
-        symbols.emplace(schedule.symbolNumbers.lookup(name), name);
-      return dim;
-    };
-    replaceDims(kernel, note);
-    for (const Place &place : places)
-      llvm::for_each(place.strides, note);
-    return symbols;
-  }
-
   void listShapes() {
     FuncOp model = functions[0];
     llvm::SetVector<mlir::Type> types(llvm::from_range,
@@ -218,8 +170,8 @@ private:
   DataSymbols data;
   llvm::DenseSet<mlir::Operation *> ahead;
   llvm::DenseMap<mlir::Operation *, size_t> sequenceNumbers;
-  std::map<Signature, size_t> routineNumbers;
-  int64_t kernels = 0, checks = 0;
+  std::vector<KernelOp> kernels;
+  int64_t checks = 0;
 };
 
 } // namespace
@@ -229,6 +181,9 @@ Schedule Schedule::of(FuncOp model) {
     for (mlir::Operation &op : function.front())
       upgradePlaces(&op);
   Schedule schedule;
+  for (mlir::Operation *op : storedWeights(model))
+    schedule.weightNumbers.try_emplace(placeOf(op->getResult(0)).index,
+                                       schedule.weightNumbers.size());
   numberSymbols(model, schedule);
   Scheduler(model, schedule).run();
   return schedule;

@@ -24,6 +24,9 @@ struct Schedule {
     std::string name;
     /// Those that it uses, by their numbers.
     std::map<int64_t, std::string> symbols;
+    /// It has these in place of symbols that depend on data, so that kernels
+    /// which differ only in those can share it.
+    Shape parameters;
   };
 
   /// A tensor in memory. Its place counts within its own sequence.
@@ -46,6 +49,8 @@ struct Schedule {
     size_t routine;
     /// The operands, then the result.
     std::vector<Stored> tensors;
+    /// The values of the routine's parameters.
+    Shape arguments;
   };
 
   struct Check {
@@ -115,7 +120,9 @@ struct Schedule {
   std::vector<Shape> shapesAhead;
   /// The sizes of the model's outputs, then of its inputs.
   Shape portSizes;
-  /// Those of the inputs come first.
+  /// The position of each weight in the image's table, by its place's index.
+  std::map<int64_t, int64_t> weightNumbers;
+  /// Those of the inputs come first, and the parameters of routines last.
   llvm::StringMap<int64_t> symbolNumbers;
   int64_t inputSymbolCount = 0;
 };

@@ -1,10 +1,9 @@
 #include "codegen/WeightImage.h"
 #include "dialect/Bodies.h"
 #include "dialect/Weights.h"
+#include "dialect/WinogradForm.h"
 #include "passes/StridedConstant.h"
 #include "passes/target/MemoryPlan.h"
-
-#include <numbers>
 
 namespace rlx {
 namespace {
@@ -28,88 +27,162 @@ void pack(const StridedView &view, const void *source,
     }
 }
 
-/// Winograd's G for F(2, 3) and F(4, 3), at the points that WinogradConv.cpp
-/// transforms the images for.
-using FilterRow = std::array<float, 3>;
-constexpr FilterRow filterRows2[] = {
-    {1, 0, 0}, {.5F, .5F, .5F}, {.5F, -.5F, .5F}, {0, 0, 1}};
-constexpr float root = std::numbers::sqrt2_v<float>;
-constexpr FilterRow filterRows4[] = {{1, 0, 0},
-                                     {-1.F / 3, -root / 6, -1.F / 6},
-                                     {-1.F / 3, root / 6, -1.F / 6},
-                                     {1.F / 6, root / 6, 1.F / 3},
-                                     {1.F / 6, -root / 6, 1.F / 3},
-                                     {0, 0, 1}};
-
-/// Writes the sum of three arrays that lie `stride` apart, weighted by `row`.
-void weigh(const FilterRow &row, const float *in, size_t stride,
-           llvm::MutableArrayRef<float> out) {
-  for (size_t i = 0; i < out.size(); ++i)
-    out[i] =
-        row[0] * in[i] + row[1] * in[stride + i] + row[2] * in[2 * stride + i];
+/// A row of Winograd's G: the taps as a polynomial at one point, divided by
+/// that point's distances from the others.
+llvm::SmallVector<float> filterRow(const WinogradAxis &axis, int64_t number) {
+  llvm::SmallVector<float> row(axis.taps());
+  if (number == axis.points - 1) {
+    row.back() = 1;
+    return row;
+  }
+  llvm::SmallVector<double> points{0};
+  for (double size : axis.pairs())
+    points.append({size, -size});
+  double point = points[number], factor = 1;
+  for (double other : points)
+    factor /= other == point ? 1 : point - other;
+  for (float &entry : row)
+    entry = float(std::exchange(factor, factor * point));
+  return row;
 }
 
-/// G g G^T for each 3x3 filter g, a panel at a time.
-void packForWinograd(WinogradPackOp op, const StridedView &view,
-                     const void *source, float *out) {
-  auto rows = op.getTile() == 4 ? llvm::ArrayRef(filterRows4) : filterRows2;
-  std::vector<int64_t> shape = staticSizes(shapeOf(op));
-  size_t panels = shape[1], width = shape[3], size = shape[2] * width;
+/// Transforms one panel of the weights for each point and segment, an axis at a
+/// time.
+class FilterTransform {
+public:
+  FilterTransform(const WinogradForm &form, size_t tapSize, size_t pointSize)
+      : form(form), tapSize(tapSize), pointSize(pointSize),
+        partial(form.axes.size()) {}
+
+  /// `taps` is [the kernel from `axis` on..., tapSize].
+  void run(llvm::ArrayRef<float> taps, float *panel, size_t axis = 0,
+           int64_t point = 0, int64_t segment = 0) {
+    const WinogradAxis &along = form.axes[axis];
+    size_t size = taps.size() / along.kernel;
+    bool isLast = axis + 1 == form.axes.size();
+    partial[axis].resize(size);
+    for (int64_t p : llvm::seq(along.points))
+      for (int64_t s : llvm::seq(along.segments())) {
+        int64_t nextPoint = point * along.points + p;
+        int64_t nextSegment = segment * along.segments() + s;
+        float *out = isLast
+                         ? panel + nextPoint * pointSize + nextSegment * tapSize
+                         : partial[axis].data();
+        std::fill_n(out, size, 0.F);
+        int64_t tap = along.firstTap(s).value();
+        for (float factor : filterRow(along, p)) {
+          if (tap < along.kernel && factor != 0)
+            addScaled(taps.slice(tap * size, size), factor, out);
+          tap += along.spacing();
+        }
+        if (!isLast)
+          run(partial[axis], panel, axis + 1, nextPoint, nextSegment);
+      }
+  }
+
+private:
+  static void addScaled(llvm::ArrayRef<float> in, float factor, float *out) {
+    for (size_t i = 0; i < in.size(); ++i)
+      out[i] += factor * in[i];
+  }
+
+  WinogradForm form;
+  size_t tapSize, pointSize;
+  std::vector<std::vector<float>> partial;
+};
+
+/// `shape` is that of the result.
+void packForWinograd(const WinogradForm &form, llvm::ArrayRef<int64_t> shape,
+                     const StridedView &view, const void *source, float *out) {
+  std::vector<int64_t> sizes = view.sizes();
+  size_t width = shape[3], tapSize = sizes[1] * width;
   std::vector<int64_t> columns = view.offsets(2, 3);
-  std::vector<float> taps(9 * size), half(3 * size);
-  for (size_t panel = 0; panel < panels; ++panel) {
+  std::vector<float> taps(sizes[0] * tapSize);
+  FilterTransform transform(form, tapSize,
+                            llvm::product_of(shape.drop_front()));
+  for (int64_t panel : llvm::seq(shape[1])) {
     pack<float>(
         view, source,
         llvm::ArrayRef(columns).drop_front(panel * width).take_front(width),
         width, taps.data());
-    for (auto [i, vertical] : llvm::enumerate(rows)) {
-      weigh(vertical, taps.data(), 3 * size, half);
-      for (auto [j, horizontal] : llvm::enumerate(rows))
-        weigh(horizontal, half.data(), size,
-              {out + ((i * rows.size() + j) * panels + panel) * size, size});
-    }
+    transform.run(taps, out + panel * shape[2] * width);
   }
 }
 
-void write(mlir::Operation *op, void *destination) {
+std::function<void(void *)> writerOf(mlir::Operation *op) {
   auto strided = op->getNumOperands() ? StridedConstant::of(op->getOperand(0))
                                       : std::nullopt;
-  Tensor source = strided ? strided->values : constantOf(op->getResult(0));
-  if (!strided) {
-    std::copy_n(static_cast<const char *>(source.data()), source.byteSize(),
-                static_cast<char *>(destination));
-    return;
-  }
-  const StridedView &view = strided->view;
+  if (!strided)
+    return [source = constantOf(op->getResult(0))](void *destination) {
+      std::copy_n(static_cast<const char *>(source.data()), source.byteSize(),
+                  static_cast<char *>(destination));
+    };
+  std::vector<int64_t> shape = staticSizes(shapeOf(op->getResult(0)));
   if (auto winograd = mlir::dyn_cast<WinogradPackOp>(op))
-    return packForWinograd(winograd, view, source.data(),
-                           static_cast<float *>(destination));
-  size_t size = byteSize(source.dtype()), rank = view.axes.size();
-  auto packer = size == 1   ? pack<uint8_t>
-                : size == 2 ? pack<uint16_t>
-                : size == 4 ? pack<uint32_t>
-                            : pack<uint64_t>;
-  packer(view, source.data(), view.offsets(rank - 1, rank),
-         mlir::cast<PackOp>(op).getWidth(), destination);
+    return [source = *strided, shape,
+            form = WinogradForm::of(winograd)](void *destination) {
+      packForWinograd(form, shape, source.view, source.values.data(),
+                      static_cast<float *>(destination));
+    };
+  return [source = *strided, width = shape.back()](void *destination) {
+    const auto &[values, view] = source;
+    size_t size = byteSize(values.dtype()), rank = view.axes.size();
+    auto packer = size == 1   ? pack<uint8_t>
+                  : size == 2 ? pack<uint16_t>
+                  : size == 4 ? pack<uint32_t>
+                              : pack<uint64_t>;
+    packer(view, values.data(), view.offsets(rank - 1, rank), width,
+           destination);
+  };
 }
 
 } // namespace
 
-Tensor buildWeightImage(mlir::func::FuncOp model) {
-  std::vector<std::pair<mlir::Operation *, int64_t>> weights;
-  int64_t size = 0;
+std::vector<mlir::Operation *> storedWeights(mlir::func::FuncOp model) {
+  std::multimap<int64_t, mlir::Operation *> byOffset;
   for (mlir::func::FuncOp function : functionsOf(model))
-    for (mlir::Operation &op : function.front()) {
-      if (!isWeights(&op) || !hasPlace(op.getResult(0)))
-        continue;
-      TensorType type = typeOf(op.getResult(0));
-      int64_t offset = placeOf(op.getResult(0)).index;
-      weights.emplace_back(&op, offset);
-      size = std::max(size, offset + bytesOf(type).value());
-    }
-  Tensor image = Tensor::uninitialized(DType::U8, {size});
-  for (auto [op, offset] : weights)
-    write(op, static_cast<char *>(image.data()) + offset);
+    for (mlir::Operation &op : function.front())
+      if (isWeights(&op) && hasPlace(op.getResult(0)))
+        byOffset.emplace(placeOf(op.getResult(0)).index, &op);
+  auto ops = llvm::make_second_range(byOffset);
+  return {ops.begin(), ops.end()};
+}
+
+WeightWriter::WeightWriter(mlir::func::FuncOp model) {
+  for (mlir::Operation *op : storedWeights(model)) {
+    int64_t offset = placeOf(op->getResult(0)).index;
+    int64_t bytes = bytesOf(typeOf(op->getResult(0))).value();
+    // Equal weights have one place, and an empty one has that of the next.
+    if (spans.empty() || spans.back().offset != offset)
+      spans.push_back({offset});
+    if (bytes <= spans.back().bytes)
+      continue;
+    spans.back() = {offset, bytes, !mlir::isa<ConstantOp>(op)};
+    jobs.emplace_back(offset, writerOf(op));
+  }
+  auto tableBytes =
+      int64_t(llvm::alignTo(spans.size() * sizeof(int64_t), bufferAlignment));
+  for (WeightSpan &span : spans) {
+    span.offset += tableBytes;
+    imageBytes = std::max(imageBytes, span.offset + span.bytes);
+  }
+  for (auto &[offset, job] : jobs)
+    offset += tableBytes;
+}
+
+Tensor WeightWriter::write() && {
+  Tensor image = Tensor::uninitialized(DType::U8, {imageBytes});
+  auto *start = static_cast<char *>(image.data());
+  // The gaps are zeros, so that one model always gives the same file.
+  int64_t end = 0;
+  for (const WeightSpan &span : spans) {
+    std::fill(start + std::min(end, span.offset), start + span.offset, 0);
+    end = span.offset + span.bytes;
+  }
+  llvm::transform(spans, static_cast<int64_t *>(image.data()),
+                  std::mem_fn(&WeightSpan::offset));
+  for (auto &[offset, job] : jobs)
+    std::exchange(job, nullptr)(start + offset);
   return image;
 }
 

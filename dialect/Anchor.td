@@ -34,8 +34,8 @@ def Rlx_FusibleInterface : Rlx_Interface<"FusibleOp"> {
       }], "bool", "keepsRows", (ins), "", [{ return true; }]>,
     InterfaceMethod<[{
         Whether the op gains more from having the channels of each pixel of its
-        first operand side by side than a copy costs. The target says how `many`
-        channels are many.
+        first operand side by side than a copy costs, or the pixels of a row if
+        those come last. The target says how `many` channels are many.
       }], "bool", "wantsChannelsTogether", (ins "int64_t":$many), "",
       [{ return false; }]>
   ];

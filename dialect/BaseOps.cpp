@@ -154,6 +154,16 @@ ResultTypes SelectOp::inferTypes(Conditions &) {
   return {type};
 }
 
+bool SelectOp::wantsChannelsTogether(int64_t many) {
+  // An element that is loaded by itself costs as much as copying so many.
+  constexpr int64_t copiesPerGather = 8;
+  Shape shape = shapeOf(getInput());
+  Dim taken = product(shapeOf(getIndices()));
+  return getAxis() + 1 < std::ssize(shape) && taken != 1 &&
+         (shape.back() - many).isNonNegative() &&
+         !(shape[getAxis()] - taken * copiesPerGather).isNonNegative();
+}
+
 void checkElementIndices(mlir::Value tensor, mlir::Value positions,
                          int64_t indexed, Conditions &conditions) {
   Shape input = shapeOf(tensor), indices = shapeOf(positions);

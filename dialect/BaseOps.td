@@ -81,16 +81,16 @@ def Rlx_PadOp : Rlx_TensorOp<"pad",
                        Rlx_ScalarAttr:$value);
 }
 
-class Rlx_LookupOp<string mnemonic>
+class Rlx_LookupOp<string mnemonic, list<string> own = []>
     : Rlx_TensorOp<mnemonic, "`axis` $axis",
-                   [Rlx_Indexing, Rlx_Reads<"Repeated">]> {
+                   [Rlx_Indexing, Rlx_Reads<"Repeated", own = own>]> {
   let description = [{
     A negative index counts from the end. An index out of range reads as zero.
   }];
   let arguments = (ins Rlx_Tensor:$input, Rlx_Tensor:$indices, Rlx_Int:$axis);
 }
 
-def Rlx_SelectOp : Rlx_LookupOp<"select"> {
+def Rlx_SelectOp : Rlx_LookupOp<"select", ["wantsChannelsTogether"]> {
   let summary = "Takes whole slices: `axis` is replaced by the indices' axes";
 }
 

@@ -39,6 +39,7 @@ rlx_library(rlx_dialect
     Types.cpp
     Views.cpp
     Weights.cpp
+    WinogradForm.cpp
     saved/Bytecode.cpp
     saved/Canonical.cpp
     saved/Checksum.cpp

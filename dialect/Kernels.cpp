@@ -63,6 +63,14 @@ Access accessOf(mlir::OpOperand &operand) {
                                                              : Access::Repeated;
 }
 
+bool keepsRows(mlir::Value value) {
+  for (auto op = value.getDefiningOp<FusibleOp>(); op && isView(op);
+       op = op->getOperand(0).getDefiningOp<FusibleOp>())
+    if (!op.keepsRows())
+      return false;
+  return true;
+}
+
 AnchorOp anchorOf(KernelOp kernel) {
   auto anchors = kernel.getBody()->getOps<AnchorOp>();
   return anchors.empty() ? AnchorOp() : *anchors.begin();

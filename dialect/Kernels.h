@@ -16,6 +16,9 @@ bool isWidening(mlir::Operation *op);
 /// How an op that can be in a kernel reads this operand.
 Access accessOf(mlir::OpOperand &operand);
 
+/// Whether the views above `value` keep neighbours on its last axis together.
+bool keepsRows(mlir::Value value);
+
 /// Null if the kernel has none.
 AnchorOp anchorOf(KernelOp kernel);
 

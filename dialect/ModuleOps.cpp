@@ -1,4 +1,5 @@
 #include "dialect/ShapeRules.h"
+#include "dialect/WinogradForm.h"
 #include "dialect/WordForm.h"
 
 namespace rlx {
@@ -169,7 +170,7 @@ ResultTypes WordMatmulOp::inferTypes(Conditions &conditions) {
   DType dtype = dtypeOf(getLhs());
   const WordForm *form = WordForm::of(dtype, getBits());
   if (!form || form->scales != getScales().size() ||
-      dtypeOf(getPanels()) != DType::I32 || getShortSteps() < 0)
+      dtypeOf(getPanels()) != form->word() || getShortSteps() < 0)
     invalid("{0} cannot be multiplied with words of {1}-bit weights and {2} "
             "scale(s)",
             name(dtype), getBits(), getScales().size());
@@ -240,10 +241,20 @@ ResultTypes ConvOp::inferTypes(Conditions &conditions) {
   return {{productDType(getOperands()), sliding.output(weights[0])}};
 }
 
+bool ConvOp::wantsChannelsTogether(int64_t) { return true; }
+
+Dim ConvOp::flops() {
+  return flopsOfSums(getResult(),
+                     kernelSize(getWindow()) * shapeOf(getWeights())[1]);
+}
+
 ResultTypes DepthwiseConvOp::inferTypes(Conditions &conditions) {
   Sliding sliding(getInput(), getWindow(), true, conditions);
-  Shape weights{kernelSize(getWindow()), sliding.channels};
-  if (unpacked(getPanels(), sliding.channels) != weights)
+  Shape held = unpacked(getPanels(), sliding.channels);
+  Dim taps = kernelSize(getWindow()), together = max(held[0] / taps, 1);
+  Shape weights{taps * together, sliding.channels};
+  if (held != weights || sliding.channels % together != 0 ||
+      shapeOf(getPanels()).back() % together != 0)
     invalid("the panels {0} do not hold the weights {1}",
             str(shapeOf(getPanels())), str(weights));
   return {{commonDType(getOperands(), Accepts::Numbers),
@@ -253,20 +264,20 @@ ResultTypes DepthwiseConvOp::inferTypes(Conditions &conditions) {
 bool DepthwiseConvOp::wantsChannelsTogether(int64_t) { return true; }
 
 Dim DepthwiseConvOp::flops() {
-  return flopsOfSums(getResult(), kernelSize(getWindow()));
+  return flopsOfSums(getResult(), shapeOf(getPanels())[1]);
 }
 
 ResultTypes WinogradConvOp::inferTypes(Conditions &conditions) {
-  Window window = getWindow();
-  Sliding sliding(getInput(), window, true, conditions);
-  std::vector<int64_t> ones{1, 1};
-  if (window.kernel != std::vector<int64_t>{3, 3} || window.strides != ones ||
-      window.dilations != ones || (getTile() != 2 && getTile() != 4))
-    invalid("expected a dense 3x3 window of stride 1, and a tile of 2 or 4");
+  Sliding sliding(getInput(), getWindow(), true, conditions);
+  WinogradForm form = WinogradForm::of(*this);
   checkSameRank(shapeOf(getResult()), shapeOf(getInput()));
   Dim outputs = shapeOf(getResult()).back();
-  Shape weights{(getTile() + 2) * (getTile() + 2), sliding.channels, outputs};
-  if (unpacked(getPanels(), outputs) != weights)
+  Shape held = unpacked(getPanels(), outputs);
+  Dim perGroup = max(held.end()[-2] / form.segments(), 1);
+  Dim groups = max(sliding.channels / perGroup, 1);
+  Shape weights{form.points(), form.segments() * perGroup, outputs};
+  if (held != weights || groups * perGroup != sliding.channels ||
+      (groups != 1 && outputs % (groups * shapeOf(getPanels()).back()) != 0))
     invalid("the panels {0} do not hold the weights {1}",
             str(shapeOf(getPanels())), str(weights));
   return {
@@ -277,8 +288,9 @@ bool WinogradConvOp::wantsChannelsTogether(int64_t) { return true; }
 
 /// As many as a direct conv would take.
 Dim WinogradConvOp::flops() {
-  return flopsOfSums(getResult(),
-                     kernelSize(getWindow()) * shapeOf(getInput()).back());
+  return flopsOfSums(getResult(), kernelSize(getWindow()) *
+                                      shapeOf(getPanels())[2] /
+                                      WinogradForm::of(*this).segments());
 }
 
 ResultTypes PoolOp::inferTypes(Conditions &conditions) {

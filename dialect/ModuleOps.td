@@ -68,7 +68,8 @@ class Rlx_WindowOp<string mnemonic, string attributes, list<Trait> traits = []>
     : Rlx_TensorOp<mnemonic, attributes # " `window` `` $window", traits>;
 
 def Rlx_ConvOp
-    : Rlx_WindowOp<"conv", "`groups` $groups", [Rlx_Anchor<"Stored">]> {
+    : Rlx_WindowOp<"conv", "`groups` $groups",
+    [Rlx_Anchor<"Stored", own = ["wantsChannelsTogether", "flops"]>]> {
   let summary = "Cross-correlation with zero padding, and no bias";
   let description = "Weights are [outputs, C / groups, kernel...] in any layout.";
   let arguments = (ins Rlx_Tensor:$input, Rlx_Tensor:$weights,

@@ -1,4 +1,5 @@
 #include "dialect/ShapeRules.h"
+#include "dialect/WinogradForm.h"
 
 namespace rlx {
 
@@ -20,13 +21,17 @@ ResultTypes PackOp::inferTypes(Conditions &) {
 
 ResultTypes WinogradPackOp::inferTypes(Conditions &) {
   Shape shape = shapeOf(getInput());
-  if (shape.size() != 3 || shape[0] != 9 || dtypeOf(getInput()) != DType::F32)
-    invalid("expected f32[9, C, outputs], found {0}", typeOf(getInput()).str());
-  if ((getTile() != 2 && getTile() != 4) || getWidth() < 1)
-    invalid("expected a tile of 2 or 4 and a width of at least 1");
-  int64_t side = getTile() + 2;
+  WinogradForm form = WinogradForm::of(*this);
+  int64_t taps = llvm::product_of(form.each(&WinogradAxis::kernel));
+  if (shape.size() != 3 || shape[0] != taps ||
+      dtypeOf(getInput()) != DType::F32)
+    invalid("expected f32[{0}, C, outputs], found {1}", taps,
+            typeOf(getInput()).str());
+  if (getWidth() < 1)
+    invalid("expected a width of at least 1, found {0}", getWidth());
   return {{DType::F32,
-           {side * side, ceilDiv(shape[2], getWidth()), shape[1], getWidth()}}};
+           {form.points(), ceilDiv(shape[2], getWidth()),
+            form.segments() * shape[1], getWidth()}}};
 }
 
 mlir::LogicalResult

@@ -56,6 +56,7 @@ defvar Rlx_PackedProduct = Rlx_Anchor<"Addressed", "Stored", ["flops"]>;
 def Rlx_PackedMatmulOp
     : Rlx_TensorOp<"packed_matmul", "", [Rlx_PackedProduct]> {
   let summary = "A matmul whose right operand is packed";
+  let description = "With panels of width 1, the lanes lie along the sums.";
   let arguments = (ins Rlx_Tensor:$lhs, Rlx_Tensor:$panels);
 }
 
@@ -70,6 +71,7 @@ def Rlx_WordMatmulOp
     - u8: signed bytes, and the sums are i32. The products of any `short` words
       of a column, from a multiple of `short` on, are known to sum within 16
       bits in each half of the word. Zero promises nothing.
+    - i16: two signed bytes in a word of i16, and the sums are i32.
     - bf16: bf16, and the sums are f32.
     - f32: signed integers. The sum is cut into equal blocks, and `scales` has
       the packed matrix of each block's factors.
@@ -85,29 +87,47 @@ def Rlx_WordMatmulOp
 
 def Rlx_DepthwiseConvOp : Rlx_TensorOp<"depthwise_conv", "`window` `` $window",
     [Rlx_Anchor<"Repeated", own = ["wantsChannelsTogether", "flops"]>]> {
-  let summary = "A channels-last conv of each channel with its own kernel";
-  let description = "The weights are the packed matrix [kernel positions, C].";
+  let summary = "A channels-last conv of each channel, or of a few together";
+  let description = [{
+    The weights are the packed matrix [kernel positions * G, C]. Each group has
+    G inputs and G outputs, and G divides the width of a panel.
+  }];
   let arguments = (ins Rlx_Tensor:$input, Rlx_Tensor:$panels,
                        Rlx_WindowAttr:$window);
 }
 
+// `tile` is short for tiles of that side under a 3x3 window.
+defvar Rlx_WinogradForm = (ins OptionalAttr<Rlx_Int>:$tile,
+                               OptionalAttr<DenseI64ArrayAttr>:$tiles,
+                               OptionalAttr<DenseI64ArrayAttr>:$points);
+defvar Rlx_WinogradSyntax =
+    "(`tile` $tile^)? (`tiles` $tiles^)? (`points` $points^)? ";
+
 def Rlx_WinogradPackOp
-    : Rlx_TensorOp<"winograd_pack", "`tile` $tile `width` $width",
+    : Rlx_TensorOp<"winograd_pack", Rlx_WinogradSyntax #
+                   "`width` $width (`window` `` $window^)?",
                    [Rlx_Anchor<"Stored">]> {
-  let summary = "Constant 3x3 weights [9, C, outputs], transformed and packed";
+  let summary = "Constant weights [taps, C, outputs], transformed and packed";
   let description = [{
-    The result is [(tile + 2)^2, ceil(outputs / width), C, width]: one packed
-    matrix for each point of Winograd's F(tile x tile, 3x3).
+    The result is [points, ceil(outputs / width), segments * C, width]: one
+    packed matrix for each point. The window is 3x3 if there is none.
   }];
-  let arguments = (ins Rlx_Tensor:$input, Rlx_Int:$tile, Rlx_Int:$width);
+  let arguments = !con((ins Rlx_Tensor:$input), Rlx_WinogradForm,
+                       (ins Rlx_Int:$width,
+                            OptionalAttr<Rlx_WindowAttr>:$window));
 }
 
 def Rlx_WinogradConvOp
-    : Rlx_TensorOp<"winograd_conv", "`tile` $tile `window` `` $window",
+    : Rlx_TensorOp<"winograd_conv", Rlx_WinogradSyntax # "`window` `` $window",
     [Rlx_Anchor<"Stored", own = ["wantsChannelsTogether", "flops"]>]> {
-  let summary = "A channels-last 3x3 conv of stride 1, by Winograd's method";
-  let arguments = (ins Rlx_Tensor:$input, Rlx_Tensor:$panels, Rlx_Int:$tile,
-                       Rlx_WindowAttr:$window);
+  let summary = "A channels-last conv, by Winograd's method";
+  let description = [{
+    Along each axis, so many `points` give so many outputs as `tiles` says. If
+    the panels have fewer channels than the input, it has groups, and each group
+    has whole panels.
+  }];
+  let arguments = !con((ins Rlx_Tensor:$input, Rlx_Tensor:$panels),
+                       Rlx_WinogradForm, (ins Rlx_WindowAttr:$window));
 }
 
 def Rlx_KernelOp : Rlx_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock]> {

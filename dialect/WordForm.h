@@ -19,7 +19,9 @@ struct WordForm {
   /// takes one signed and one unsigned side.
   int bias = 0;
 
-  int64_t stepsPerWord() const { return 32 / bits; }
+  /// Bytes that are widened to i16 as they are loaded fill only half a lane.
+  DType word() const { return left == DType::I16 ? DType::I16 : DType::I32; }
+  int64_t stepsPerWord() const { return int64_t(bitWidth(word())) / bits; }
 
   /// Which field of a word holds the weight of `step`, from the low bits up.
   /// For a left operand of bytes, 4-bit weights alternate, so that one mask or
@@ -30,11 +32,10 @@ struct WordForm {
 
   /// Null if there is no such form.
   static const WordForm *of(DType left, int64_t bits) {
-    static constexpr WordForm forms[] = {{DType::U8, DType::I32, 8, 0},
-                                         {DType::BF16, DType::F32, 16, 0},
-                                         {DType::F32, DType::F32, 4, 1},
-                                         {DType::F32, DType::F32, 8, 1},
-                                         {DType::I8, DType::I32, 4, 3, 8}};
+    static constexpr WordForm forms[] = {
+        {DType::U8, DType::I32, 8, 0},    {DType::I16, DType::I32, 8, 0},
+        {DType::BF16, DType::F32, 16, 0}, {DType::F32, DType::F32, 4, 1},
+        {DType::F32, DType::F32, 8, 1},   {DType::I8, DType::I32, 4, 3, 8}};
     for (const WordForm &form : forms)
       if (form.left == left && form.bits == bits)
         return &form;

@@ -1,12 +1,15 @@
 #include "ir/FileContents.h"
 
 #include "ir/Fail.h"
+#include "rlx/Tensor.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Process.h"
 
 #include <mutex>
 #include <set>
+#include <sys/mman.h>
 
 namespace rlx {
 namespace {
@@ -72,6 +75,34 @@ private:
   fs::file_status first;
 };
 
+/// A copy on huge pages, which fill in a fraction of the time of small ones.
+class CopiedFile : public llvm::MemoryBuffer {
+public:
+  CopiedFile(std::string name, uint64_t size)
+      : name(std::move(name)),
+        bytes(Tensor::uninitialized(DType::U8, {int64_t(size) + 1})) {}
+
+  /// Takes what there is, if the file has become shorter.
+  std::error_code read(int descriptor) {
+    llvm::MutableArrayRef rest(static_cast<char *>(bytes.data()),
+                               bytes.byteSize() - 1);
+    for (size_t count = 1; count > 0; rest = rest.drop_front(count))
+      if (llvm::Error error =
+              fs::readNativeFile(descriptor, rest).moveInto(count))
+        return llvm::errorToErrorCode(std::move(error));
+    *rest.data() = 0;
+    init(static_cast<char *>(bytes.data()), rest.data(), true);
+    return {};
+  }
+
+  llvm::StringRef getBufferIdentifier() const override { return name; }
+  BufferKind getBufferKind() const override { return MemoryBuffer_Malloc; }
+
+private:
+  std::string name;
+  Tensor bytes;
+};
+
 } // namespace
 
 std::unique_ptr<llvm::MemoryBuffer>
@@ -86,6 +117,12 @@ readFile(const std::filesystem::path &path) {
   fs::file_status status;
   check(fs::status(descriptor, status));
   bool isSmall = status.getSize() <= maxCopiedBytes;
+  // Pipes, and the files of /proc, state no size.
+  if (isSmall && is_regular_file(status) && status.getSize() > 0) {
+    auto copy = std::make_unique<CopiedFile>(path.string(), status.getSize());
+    check(copy->read(descriptor));
+    return copy;
+  }
   auto buffer = llvm::MemoryBuffer::getOpenFile(
       descriptor, path.string(), /*FileSize=*/-1,
       /*RequiresNullTerminator=*/isSmall, /*IsVolatile=*/isSmall,
@@ -95,6 +132,14 @@ readFile(const std::filesystem::path &path) {
     return std::move(*buffer);
   close.release();
   return std::make_unique<MappedFile>(std::move(*buffer), descriptor, status);
+}
+
+void dropPages(llvm::StringRef mapped) {
+  size_t page = llvm::sys::Process::getPageSizeEstimate();
+  mapped = mapped.substr(
+      llvm::offsetToAlignedAddr(mapped.data(), llvm::Align(page)));
+  madvise(const_cast<char *>(mapped.data()),
+          llvm::alignDown(mapped.size(), page), MADV_DONTNEED);
 }
 
 void checkUnchanged(const void *address) {

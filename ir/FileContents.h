@@ -17,6 +17,10 @@ std::unique_ptr<llvm::MemoryBuffer> readFile(const std::filesystem::path &path);
 /// Reading it would give another model's weights, or raise SIGBUS.
 void checkUnchanged(const void *address);
 
+/// Takes the whole pages of part of a mapped file out of the process's resident
+/// memory. MemoryBuffer::dontNeedIfMmap gives advice that glibc drops.
+void dropPages(llvm::StringRef mapped);
+
 } // namespace rlx
 
 #endif // RLX_IR_FILECONTENTS_H

@@ -5,6 +5,7 @@ rlx_library(rlx_passes
     FoldBatchNorm.cpp
     FoldConstants.cpp
     HoistPools.cpp
+    HoistProjections.cpp
     HoistSlices.cpp
     Pipeline.cpp
     Quantized.cpp
@@ -16,6 +17,7 @@ rlx_library(rlx_passes
     RecognizeSoftmax.cpp
     Rewriting.cpp
     Simplify.cpp
+    StackAppends.cpp
     Strassen.cpp
     StridedConstant.cpp
     StridedView.cpp

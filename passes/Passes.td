@@ -28,6 +28,12 @@ def HoistPools : Rlx_Pass<"rlx-hoist-pools"> {
   let summary = "Move a strided mean pool above the 1x1 conv that it reads";
 }
 
+def HoistProjections : Rlx_Pass<"rlx-hoist-projections"> {
+  let summary =
+      "Multiply all rows at once, ahead of a loop that multiplies one row with "
+      "constant weights on each trip";
+}
+
 def HoistSlices : Rlx_Pass<"rlx-hoist-slices"> {
   let summary =
       "Compute only the rows that are read, where a slice picks one index";
@@ -61,6 +67,12 @@ def RecognizeSoftmax : Rlx_Pass<"rlx-recognize-softmax"> {
 
 def Simplify : Rlx_Pass<"rlx-simplify"> {
   let summary = "Apply local rewrites that keep NaN, infinity and -0.0";
+}
+
+def StackAppends : Rlx_Pass<"rlx-stack-appends"> {
+  let summary =
+      "Stack what a loop only appends to a carried tensor, which each trip "
+      "would otherwise copy whole";
 }
 
 def Strassen : Rlx_Pass<"rlx-strassen"> {

@@ -63,6 +63,9 @@ void addPortablePasses(mlir::OpPassManager &manager,
   addIf(rewrite, createRecognizeAttention);
   // Passes through a norm only once that is one op.
   addIf(rewrite, createHoistSlices);
+  // Needs each trip's weights as one constant.
+  addIf(rewrite, createHoistProjections);
+  addIf(rewrite, createStackAppends);
   // Last, as it hides a matmul from the others. Its weights are 7/4 the size.
   addIf(optimizations.level >= 3 && fold, createStrassen);
   // Merges the views that those passes leave.

@@ -50,4 +50,20 @@ bool isWeights(mlir::Operation *op) {
   return mlir::isa<ConstantOp>(op);
 }
 
+Recipe recipeOf(mlir::Value value) {
+  llvm::SmallVector<mlir::Operation *> ops = traceConstant(value);
+  if (mlir::Operation *pack = value.getDefiningOp();
+      ops.empty() && pack && isWeights(pack)) {
+    ops = traceConstant(pack->getOperand(0));
+    ops.push_back(pack);
+  }
+  // Names, attributes and types are uniqued, so their addresses stand for them.
+  Recipe recipe;
+  for (mlir::Operation *op : ops)
+    llvm::append_values(recipe, op->getName().getAsOpaquePointer(),
+                        op->getPropertiesAsAttribute().getAsOpaquePointer(),
+                        op->getResult(0).getType().getAsOpaquePointer());
+  return recipe;
+}
+
 } // namespace rlx

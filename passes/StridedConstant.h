@@ -28,6 +28,11 @@ struct StridedConstant {
 /// compile time and is stored with the model.
 bool isWeights(mlir::Operation *op);
 
+/// Equal for two weights, or two views of constants, if the same ops made them
+/// of the same data. Empty for any other value.
+using Recipe = std::vector<const void *>;
+Recipe recipeOf(mlir::Value value);
+
 } // namespace rlx
 
 #endif // RLX_PASSES_STRIDEDCONSTANT_H

@@ -46,14 +46,15 @@ class Session {
 public:
   Session(nb::handle model, const Dims &dims, unsigned level, unsigned threads,
           bool winograd, bool bf16, bool cache, bool ort,
-          const std::string &dataFolder)
+          const std::string &dataFolder, bool keepMemory)
       : executable(open(model, dims, dataFolder,
                         {.level = level,
                          .winograd = winograd,
                          .threads = threads,
                          .precision = bf16 ? Precision::BF16 : Precision::F32,
                          .cache = cache,
-                         .fallback = ort ? Fallback::Ort : Fallback::None})),
+                         .fallback = ort ? Fallback::Ort : Fallback::None,
+                         .keepMemory = keepMemory})),
         inputIndex("input", executable.inputs()),
         outputIndex("output", executable.outputs()) {}
 
@@ -204,9 +205,9 @@ private:
 void bindSession(nb::module_ &module) {
   nb::class_<Session>(module, "Session")
       .def(nb::init<nb::handle, const Dims &, unsigned, unsigned, bool, bool,
-                    bool, bool, const std::string &>(),
+                    bool, bool, const std::string &, bool>(),
            "model"_a, "dims"_a, "level"_a, "threads"_a, "winograd"_a, "bf16"_a,
-           "cache"_a, "ort"_a, "data_folder"_a = "")
+           "cache"_a, "ort"_a, "data_folder"_a = "", "keep_memory"_a = true)
       .def_prop_ro("_inputs", &Session::inputPorts)
       .def_prop_ro("_outputs", &Session::outputPorts)
       .def_prop_ro("_metadata", &Session::metadata)

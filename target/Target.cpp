@@ -83,6 +83,7 @@ Target Target::of(const TargetName &name) {
   bool isWide = target.vectorBytes == 64;
   target.hasByteDot =
       wanted.lookup(isWide ? "avx512vnni" : "avxvnni") || wanted.lookup("i8mm");
+  target.hasSignedByteDot = wanted.lookup("dotprod");
   target.hasBf16Dot = wanted.lookup("avx512bf16");
   target.hasWordDot = wanted.lookup(isWide                     ? "avx512bw"
                                     : target.vectorBytes == 32 ? "avx2"

@@ -45,6 +45,8 @@ struct Target {
   bool hasByteDot = false, hasBf16Dot = false;
   /// Whether one multiplies bytes, or 16-bit integers, and adds them in pairs.
   bool hasWordDot = false;
+  /// Whether one adds the products of four signed bytes on both sides.
+  bool hasSignedByteDot = false;
   /// Whether the instructions are those of the CPU that the above describes.
   bool isExact = true;
   /// The bytes that a dot product takes from each operand for one lane. They
@@ -67,6 +69,19 @@ struct Target {
 
   /// The width, in elements, of the panels for a [depth, columns] matrix.
   int64_t panelWidth(DType dtype, const Dim &depth, const Dim &columns) const;
+
+  /// So many rows take as long to multiply as their weights take to be read
+  /// from memory.
+  int64_t rowsPerWeightRead() const;
+
+  /// The rows and the columns of a register tile whose lanes lie along the
+  /// sums.
+  std::pair<int64_t, int64_t> tileOfDots(int64_t columns) const;
+
+  /// In vector multiply-adds, for one step of one row of a product. Dots are of
+  /// f32, in sums of `depth` steps of which `run` lie together in memory.
+  double costInPanels(DType dtype, int64_t columns) const;
+  double costInDots(int64_t columns, int64_t run, int64_t depth) const;
 };
 
 } // namespace rlx

@@ -5,6 +5,8 @@
 #include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 namespace rlx {
 namespace {
@@ -19,6 +21,25 @@ constexpr int64_t likelyColumns = 1024;
 constexpr int64_t panelsInL2 = 4;
 /// Fewer independent sums than this leave two FMA units waiting on latency.
 constexpr int64_t sumsInFlight = 8;
+/// In multiply-adds of one element: reading one weight, for each lane.
+constexpr double weightCostPerLane = 1.4;
+/// In vector multiply-adds: adding up the lanes of a sum, and storing it.
+constexpr double laneFoldCost = 8;
+/// A row's vectors are seldom aligned, so some straddle two cache lines.
+constexpr double unalignedPenalty = 1.2;
+
+/// A step is bound by its multiplies, by its loads, or by latency.
+int64_t stepCost(int64_t rows, int64_t vectors) {
+  return std::max({rows * vectors, rows + vectors, sumsInFlight});
+}
+
+/// For one row, with tiles of so many `vectors` across `needed` in all.
+double costOfRow(const Target &target, int64_t vectors, int64_t needed) {
+  int64_t rows = target.tileRows(vectors), rest = needed % vectors;
+  return double(needed / vectors * stepCost(rows, vectors) +
+                (rest ? stepCost(rows, rest) : 0)) /
+         double(rows);
+}
 
 } // namespace
 
@@ -37,16 +58,11 @@ int64_t Target::panelWidth(DType dtype, const Dim &depth,
   int64_t needed = llvm::divideCeilSigned(
       columns.isConstant() ? columns.value() : likelyColumns, lanes(dtype));
   auto cost = [&](int64_t vectors) {
-    int64_t rows = tileRows(vectors), rest = needed % vectors;
-    // A step is bound by its multiplies, by its loads, or by latency.
-    auto step = [&](int64_t used) {
-      return std::max({rows * used, rows + used, sumsInFlight});
-    };
-    int64_t total = needed / vectors * step(vectors) + (rest ? step(rest) : 0);
+    int64_t rows = tileRows(vectors);
     // Among equals, the larger tile wins unless its panel crowds L2.
     bool crowds =
         (depth * vectors * vectorBytes - l2Bytes / panelsInL2).isNonNegative();
-    return std::tuple(double(total) / double(rows), crowds ? vectors : 0,
+    return std::tuple(costOfRow(*this, vectors, needed), crowds ? vectors : 0,
                       -rows * vectors, -rows);
   };
   int64_t best = 1;
@@ -55,6 +71,40 @@ int64_t Target::panelWidth(DType dtype, const Dim &depth,
     if (tileRows(vectors) >= vectors && cost(vectors) < cost(best))
       best = vectors;
   return best * lanes(dtype);
+}
+
+int64_t Target::rowsPerWeightRead() const {
+  return int64_t(weightCostPerLane * double(lanes(DType::F32)));
+}
+
+std::pair<int64_t, int64_t> Target::tileOfDots(int64_t columns) const {
+  // The rows are to fill a vector of results in a few tiles.
+  constexpr int64_t leastRows = 4;
+  int64_t most = maxTileVectors;
+  while (tileRows(most) < leastRows)
+    --most;
+  int64_t width =
+      llvm::divideCeilSigned(columns, llvm::divideCeilSigned(columns, most));
+  auto rows = int64_t(std::bit_floor(uint64_t(tileRows(width))));
+  return {std::min(rows, lanes(DType::F32)), width};
+}
+
+double Target::costInPanels(DType dtype, int64_t columns) const {
+  return costOfRow(*this, panelWidth(dtype, 1, columns) / lanes(dtype),
+                   llvm::divideCeilSigned(columns, lanes(dtype)));
+}
+
+double Target::costInDots(int64_t columns, int64_t run, int64_t depth) const {
+  if (columns < 1 || run < lanes(DType::F32) || depth < 1)
+    return INFINITY;
+  auto [rows, width] = tileOfDots(columns);
+  double vectorsPerStep =
+      double(llvm::divideCeilSigned(run, lanes(DType::F32))) / double(run);
+  double perVector =
+      double(llvm::divideCeilSigned(columns, width) * stepCost(rows, width)) /
+      double(rows);
+  return vectorsPerStep * perVector * unalignedPenalty +
+         double(columns) * laneFoldCost / double(depth);
 }
 
 } // namespace rlx

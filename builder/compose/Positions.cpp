@@ -80,8 +80,13 @@ Value findExtreme(Composer &composer, Value x, ReduceKind kind, int64_t axis,
   Value hit = equal(x, reduce(x, kind, {axis}));
   if (isFloat(x.dtype()))
     hit = apply(Function::Or, hit, apply(Function::IsNan, x));
-  return reduce(where(hit, composer.positions(x, axis), last ? -1 : INT64_MAX),
-                last ? Max : Min, {axis});
+  // Narrow positions fill twice as many lanes, and have a minimum on any CPU.
+  bool isShort = (INT32_MAX - x.dim(axis)).isNonNegative() && x.dim(axis) != 0;
+  Value positions =
+      cast(composer.positions(x, axis), isShort ? DType::I32 : DType::I64);
+  int64_t none = last ? -1 : isShort ? INT32_MAX : INT64_MAX;
+  return cast(reduce(where(hit, positions, none), last ? Max : Min, {axis}),
+              DType::I64);
 }
 
 Value gatherSlices(Composer &composer, Value x, Value indices,

@@ -150,7 +150,14 @@ Value resample(Composer &composer, Value input, const Method &method,
   Value outside, isCopy = method.crops() || stretches.empty()
                               ? Value()
                               : keepsAllSizes(composer, stretches);
-  for (Stretch &stretch : llvm::reverse(stretches)) {
+  // The last axis is gathered element by element, and the others move whole
+  // rows. So those that shrink go before it, and those that grow after it.
+  auto turnOf = [](const Stretch &stretch) {
+    bool shrinks = (stretch.from - stretch.to - 1).isNonNegative();
+    return std::pair(!shrinks, shrinks ? stretch.axis : -stretch.axis);
+  };
+  std::ranges::sort(stretches, {}, turnOf);
+  for (Stretch &stretch : stretches) {
     stretch.axis -= channelsLast;
     if (stretch.factor && method.repeats()) {
       x = repeatAlong(x, stretch.axis, *stretch.factor);

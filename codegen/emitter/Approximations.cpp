@@ -45,9 +45,9 @@ std::pair<Val, Val> splitExp(Val x, double sign, double low, double high) {
           rounded};
 }
 
-/// sin(x + 2 pi * `turns`). Even for the largest x, the reduction is exact to
-/// about 2^-52 of a turn.
-Val shiftedSine(Val x, double turns) {
+/// An angle from -pi/2 to pi/2 with the sine of x + 2 pi * `turns`. Even for
+/// the largest x, it is exact to about 2^-52 of a turn.
+Val reduceAnyAngle(Val x, double turns) {
   // 1 / (2 pi) in parts whose products with an f32 are exact in f64.
   constexpr double parts[] = {0x1.45f306dp-3, 0x1.9391054p-32, 0x1.4fe13abp-61,
                               0x1.d1f534dp-90, 0x1.b81b6c5p-119};
@@ -60,7 +60,39 @@ Val shiftedSine(Val x, double turns) {
   turn = fraction(turn);
   // The sine is symmetric about its peaks.
   turn = atLeast(atMost(turn, 0.5 - turn), -0.5 - turn);
-  Val angle = convert(turn * (2 * std::numbers::pi), DType::F64, DType::F32);
+  return convert(turn * (2 * std::numbers::pi), DType::F64, DType::F32);
+}
+
+/// The same in f32, for an x whose count of quarter turns fits 13 bits.
+Val reduceSmallAngle(Val x, double turns) {
+  // pi in parts, of which all but the last have 11 bits.
+  constexpr double parts[] = {0x1.92p1, 0x1.fb4p-11, 0x1.444p-23,
+                              0x1.68c234c4c6629p-38};
+  constexpr double wholeRounder = 0x1.8p23;
+  Val halves = turns == 0 ? multiplyAdd(x, x.like(std::numbers::inv_pi),
+                                        x.like(wholeRounder))
+                          : x * std::numbers::inv_pi + 2 * turns + wholeRounder;
+  Val n = halves - wholeRounder;
+  if (turns != 0)
+    n = n - 2 * turns;
+  for (double part : parts)
+    x = multiplyAdd(n, x.like(-part), x);
+  // Each half turn changes the sign.
+  mlir::Type bits = x.emitter->builder.getI32Type();
+  return bitcast(bitcast(x, bits) ^ (bitcast(halves, bits) << 31),
+                 x.elementType());
+}
+
+/// sin(x + 2 pi * `turns`)
+Val shiftedSine(Val x, double turns) {
+  constexpr double largestSmall = 8192;
+  Emitter &e = *x.emitter;
+  Val isLarge = largestSmall < unary<math::AbsFOp>(x);
+  Vals reduced{reduceSmallAngle(x, turns)};
+  e.when(isLarge.isVector() ? e.any(isLarge) : isLarge, reduced, [&] {
+    reduced[0] = choose(isLarge, reduceAnyAngle(x, turns), reduced[0]);
+  });
+  Val angle = reduced[0];
   Val square = angle * angle;
   Val sine = multiplyAdd(angle * square,
                          polynomial(square, {-0.1666665955, 8.333066246e-3,
@@ -207,12 +239,16 @@ Val gelu(Val x) {
   if (!x.elementType().isF32())
     return x * 0.5 * unary<math::ErfcOp>(x * (-1 / std::numbers::sqrt2));
   // The log2 of the normal distribution's tail beyond |x|. The fit holds up to
-  // 6, and falls ever faster from there.
-  Val exponent = polynomial(
-      unary<math::AbsFOp>(x),
-      {-1, -1.1511078678, -0.45917759174, -5.2608656645e-2, 7.2497797971e-3,
-       -2.9489597087e-4, -1.1544563070e-4, 2.3536560473e-5, -1.4443495236e-6});
-  exponent = atLeast(exponent, x.like(-127));
+  // 6, and falls ever faster from there, to the exponent that gives zero.
+  Val size = atMost(unary<math::AbsFOp>(x), x.like(10.836));
+  // The even and the odd terms apart make a chain half as long.
+  Val square = size * size;
+  Val exponent =
+      multiplyAdd(polynomial(square, {-1.1511078678, -5.2608656645e-2,
+                                      -2.9489597087e-4, 2.3536560473e-5}),
+                  size,
+                  polynomial(square, {-1, -0.45917759174, 7.2497797971e-3,
+                                      -1.1544563070e-4, -1.4443495236e-6}));
   Val rounded = exponent + rounder;
   Val tail =
       powerOfTwoNearZero(exponent - (rounded - rounder)) * powerOfTwo(rounded);

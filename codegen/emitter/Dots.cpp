@@ -83,6 +83,32 @@ Val dotBytes(const Target &target, Val sum, llvm::ArrayRef<Val> left,
   return sum + multiplyPairs(target, 32, shorts, sum.like(0x10001));
 }
 
+Val dotSignedBytes(const Target &target, Val sum, Val left, Val right) {
+  if (target.isExact && target.hasSignedByteDot)
+    return call("aarch64.neon.sdot", sum.value.getType(),
+                {sum, asIntegers(left, 8), asIntegers(right, 8)});
+  for (int64_t i = 0; i < 4; ++i)
+    sum = sum + signedField(left, i, 8) * signedField(right, i, 8);
+  return sum;
+}
+
+Val dotHalves(const Target &target, Val sum, Val left, Val right) {
+  if (target.isExact && target.hasWordDot)
+    return sum + multiplyPairs(target, 32, left, right);
+  for (int64_t i = 0; i < 2; ++i)
+    sum = sum + signedField(left, i, 16) * signedField(right, i, 16);
+  return sum;
+}
+
+Val widenBytePairs(Val pairs) {
+  Val bytes = asIntegers(pairs, 8);
+  Emitter &e = *bytes.emitter;
+  auto type = mlir::cast<mlir::VectorType>(bytes.value.getType());
+  return asIntegers(e.make<mlir::arith::ExtSIOp>(
+                        type.clone(e.builder.getI16Type()), bytes.value),
+                    32);
+}
+
 Val dotBf16(const Target &target, Val sum, Val left, Val right) {
   mlir::Type bf16 = sum.emitter->builder.getBF16Type(), f32 = sum.elementType();
   if (target.isExact && target.hasBf16Dot)

@@ -21,6 +21,13 @@ Val dotBf16(const Target &target, Val sum, Val left, Val right);
 /// Signed field number `index` of the `bits`-wide ones in each word.
 Val signedField(Val words, int64_t index, int64_t bits);
 
+/// As dotBytes, for four signed bytes on both sides, and for two i16.
+Val dotSignedBytes(const Target &target, Val sum, Val left, Val right);
+Val dotHalves(const Target &target, Val sum, Val left, Val right);
+
+/// The two signed bytes of each i16, as the two halves of an i32.
+Val widenBytePairs(Val pairs);
+
 } // namespace rlx
 
 #endif // RLX_CODEGEN_EMITTER_DOTS_H

@@ -92,7 +92,7 @@ void Emitter::when(Val condition, Vals &carried,
 
 void Emitter::interleave(size_t count, llvm::function_ref<void(size_t)> piece) {
   // More would spill their values from the registers.
-  constexpr size_t mostAtOnce = 4;
+  constexpr size_t mostAtOnce = 6;
   size_t piecesAtOnce = llvm::divideCeil(
       count, llvm::divideCeil(std::max<size_t>(count, 1), mostAtOnce));
   mlir::Block *block = builder.getBlock();

@@ -256,8 +256,7 @@ const Element *Formula::tracePad(PadOp pad, Shape index, const Bounds &bounds) {
   // Most vectors of a row lie between its ends, where they are not scattered.
   Bounds interior{{column, shapeOf(pad.getInput()).back()}};
   index.back() = column;
-  const Element *within =
-      traceWithin(pad.getInput(), index, bounds, interior, 0);
+  const Element *within = element(pad.getInput(), index, bounds);
   return add(
       {Element::Shortcut, anywhere->dtype, 0, interior, {within, anywhere}});
 }

@@ -21,7 +21,7 @@ struct Element {
     Store,    ///< Of the operand, to `buffer` at `index`.
     Apply,    ///< `function` of the operands.
     Byte,     ///< The f32 operand, rounded and saturated to u8.
-    Shortcut, ///< The second operand. Within `bounds`, the first is the same.
+    Shortcut, ///< The second operand. Only within `bounds`, also the first.
     Anchored, ///< The anchor's result, which the generator supplies.
   };
   Kind kind;

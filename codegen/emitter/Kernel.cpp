@@ -62,6 +62,10 @@ void Kernel::addStage(const Grid &grid, llvm::function_ref<void(Task &)> body) {
   Buffer symbols{loadPointer(args, RLX_ARG_SYMBOLS), DType::I64};
   for (const auto &[number, name] : routine.symbols)
     e.bind(symbols.load(number), name);
+  for (auto [i, parameter] : llvm::enumerate(routine.parameters))
+    e.bind(Buffer{args, DType::I64}.load(
+               int64_t(RLX_ARG_TENSORS + routine.places.size() + i)),
+           parameter.str());
   Task task(e, formula);
   task.scratch =
       e.pointer(loadPointer(args, RLX_ARG_SCRATCH), worker * scratch, 1);

@@ -66,15 +66,18 @@ private:
   }
 
   Val emitShortcut(const Element &element) {
-    Val outside = e.test(resolve(element.bounds)) ^ true;
-    if (!outside.isVector())
+    Bound bound = resolve(element.bounds)[0];
+    Dim first = bound.index - Emitter::lane();
+    if (!e.varies(bound.index) || e.varies(first))
       return value(element.operands[1]);
-    Vals result{e.splat(value(element.operands[0]))};
-    e.when(e.any(e.masked({0, count}, outside, outside.like(false))), result,
-           [&] {
-             // What a copy emits in the branch stays unknown to this point.
-             result[0] = e.splat(Point(*this).value(element.operands[1]));
-           });
+    Val isInside =
+        e.test({{first, bound.limit}, {first + e.width() - 1, bound.limit}});
+    Vals result{e.splat(literal(e, 0, element.dtype))};
+    for (size_t side : {0, 1})
+      e.when(side ? isInside ^ true : isInside, result, [&] {
+        // What a copy emits in the branch stays unknown to this point.
+        result[0] = e.splat(Point(*this).value(element.operands[side]));
+      });
     return result[0];
   }
 

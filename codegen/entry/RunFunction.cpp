@@ -21,10 +21,11 @@ public:
              const Stages &stages)
       : EntryFunction(before, schedule), stages(stages),
         lengths(schedule.sequences.size()) {
-    size_t mostTensors = 0;
+    size_t mostArguments = 0;
     for (const Schedule::Routine &routine : schedule.routines)
-      mostTensors = std::max(mostTensors, routine.places.size());
-    args = addWords(RLX_ARG_TENSORS + mostTensors);
+      mostArguments = std::max(mostArguments, routine.places.size() +
+                                                  routine.parameters.size());
+    args = addWords(RLX_ARG_TENSORS + mostArguments);
     for (const Schedule::Sequence &sequence : schedule.sequences)
       slots.push_back(addWords(sequence.slots.size()));
     for (size_t i : llvm::reverse(llvm::seq(lengths.size())))
@@ -87,7 +88,15 @@ private:
     open(launch.tensors.back());
     store(index(launch.number), args + RLX_ARG_NUMBER);
     storeAddresses(launch.tensors, args + RLX_ARG_TENSORS);
+    std::map<std::string, Dim> values;
+    for (auto [i, parameter, value] : llvm::enumerate(
+             schedule.routines[launch.routine].parameters, launch.arguments)) {
+      store(index(value), args + RLX_ARG_TENSORS + launch.tensors.size() + i);
+      values.emplace(parameter.str(), value);
+    }
     for (Stage stage : stages[launch.routine]) {
+      for (Dim *size : {&stage.tasks, &stage.grain, &stage.scratch})
+        *size = values.empty() ? *size : size->substitute(values);
       bool outgrowsArena = schedule.dependsOnData(stage.scratch);
       if (outgrowsArena) {
         Val threads = field(offsetof(rlx_call, threads), integer);
@@ -251,8 +260,11 @@ private:
                  : port(offsetof(rlx_call, outputs));
     case Space::Slot:
       return load(pointer, slots[frame.sequence] + place.index);
-    case Space::Weights:
-      return at(field(offsetof(rlx_call, weights)), place.index);
+    case Space::Weights: {
+      Val table = field(offsetof(rlx_call, weights));
+      size_t number = schedule.weightNumbers.at(place.index);
+      return at(table, load(integer, entry(table, number)));
+    }
     case Space::Buffer:
       return load(pointer, buffer(place.index));
     }

@@ -275,6 +275,8 @@ private:
 
 template <>
 void generate(Kernel &kernel, PackedMatmulOp op) {
+  if (shapeOf(op.getPanels()).back() == 1)
+    return generateDotProducts(kernel, op);
   Contraction(kernel, op).generate();
 }
 

@@ -13,6 +13,12 @@ namespace rlx {
 template <typename Anchor>
 void generate(Kernel &kernel, Anchor op);
 
+/// For a matmul whose panels are one column wide.
+void generateDotProducts(Kernel &kernel, PackedMatmulOp op);
+
+/// For a pool that is channels-first.
+void generatePlanarPool(Kernel &kernel, PoolOp op);
+
 /// For a kernel with no anchor, or one whose anchor is to give `copied`.
 void generateMap(Kernel &kernel, mlir::Value copied = {});
 

@@ -43,6 +43,11 @@ Microkernel Microkernel::of(const Target &target, mlir::Operation *op) {
 int64_t Microkernel::spareRegisters() const {
   if (!form || form->left == BF16 || (form->left == U8 && target.hasByteDot))
     return 0;
+  // Each product is made apart from its sum.
+  if (form->left == I16)
+    return 1;
+  if (flipsSigns())
+    return vectors() + 1;
   // A row of words stays while each field of it becomes a row of floats.
   if (form->left == F32)
     return vectors();
@@ -53,6 +58,11 @@ int64_t Microkernel::spareRegisters() const {
   // Otherwise both operands come in two halves.
   int64_t secondHalves = vectors() + 1;
   return secondHalves + productsAndOnes;
+}
+
+bool Microkernel::flipsSigns() const {
+  return form && form->left == U8 && target.hasSignedByteDot &&
+         !target.hasByteDot;
 }
 
 int64_t Microkernel::tileRows() const {
@@ -147,7 +157,8 @@ Val ScratchPanels::load(const Dim &step, const Lanes &lanes) const {
 
 RegisterTile::RegisterTile(Emitter &e, const Microkernel &microkernel,
                            size_t rows, Columns columns)
-    : sums(rows * columns.size(), e.splat(literal(e, 0, microkernel.sumType))),
+    : sums((rows + microkernel.flipsSigns()) * columns.size(),
+           e.splat(literal(e, 0, microkernel.sumType))),
       e(e), microkernel(microkernel), rows(rows), columns(columns) {}
 
 void RegisterTile::step(Left left, Right right) {
@@ -156,13 +167,17 @@ void RegisterTile::step(Left left, Right right) {
     for (const Lanes &lanes : columns)
       vectors.push_back(right(int64_t(panelRow), lanes));
   const WordForm *form = microkernel.form;
-  if (form && form->left != F32)
+  if (microkernel.flipsSigns())
+    return addFlippedProducts(left, loaded);
+  if (form && form->left != F32 && form->left != I16)
     return addDotProducts(left, loaded);
   for (int64_t part = 0; part < microkernel.leftParts; ++part) {
     Vals factors = loaded[0];
     if (form)
       for (Val &words : factors)
-        words = convert(signedField(words, part, form->bits), I32, F32);
+        words = form->left == I16
+                    ? widenBytePairs(words)
+                    : convert(signedField(words, part, form->bits), I32, F32);
     addOuterProduct([&](size_t row) { return left(row, part); }, factors);
   }
 }
@@ -173,8 +188,25 @@ void RegisterTile::addOuterProduct(llvm::function_ref<Val(size_t)> left,
   for (size_t row = 0; row < rows; ++row) {
     Val element = e.splat(left(row));
     for (Val vector : right) {
-      *sum = multiplyAdd(element, vector, *sum);
+      *sum = microkernel.partSize == 1
+                 ? multiplyAdd(element, vector, *sum)
+                 : dotHalves(microkernel.target, *sum, element, vector);
       ++sum;
+    }
+  }
+}
+
+void RegisterTile::addFlippedProducts(Left left, llvm::ArrayRef<Vals> right) {
+  constexpr auto signBits = int32_t(0x80808080);
+  for (auto [part, panelRow] : llvm::enumerate(right)) {
+    Val *sum = sums.begin();
+    for (size_t row = 0; row <= rows; ++row) {
+      Val bytes = row < rows ? e.splat(left(row, int64_t(part))) ^ signBits
+                             : sum->like(signBits);
+      for (Val words : panelRow) {
+        *sum = dotSignedBytes(microkernel.target, *sum, bytes, words);
+        ++sum;
+      }
     }
   }
 }
@@ -201,6 +233,9 @@ void RegisterTile::addDotProducts(Left left, llvm::ArrayRef<Vals> right) {
         *sum = dotBf16(target, *sum, parts[0], column[0]);
       else if (form.left == U8)
         *sum = dotBytes(target, *sum, parts, column, microkernel.isShort);
+      else if (target.hasSignedByteDot)
+        for (auto [bytes, words] : llvm::zip_equal(parts, column))
+          *sum = dotSignedBytes(target, *sum, bytes, words);
       else // The weights are the unsigned side, and too small to overflow.
         *sum = dotBytes(target, *sum, column, parts, /*isShort=*/true);
       ++sum;
@@ -228,15 +263,21 @@ void RegisterTile::addScaled(const RegisterTile &block,
   }
 }
 
+void RegisterTile::visitSum(size_t number, Visit visit) const {
+  size_t column = number % columns.size();
+  Val sum = sums[number];
+  if (microkernel.flipsSigns())
+    sum = sum - sums[rows * columns.size() + column];
+  visit(number / columns.size(), columns[column], sum);
+}
+
 void RegisterTile::forEachSum(Visit visit) const {
-  for (auto [i, sum] : llvm::enumerate(sums))
-    visit(i / columns.size(), columns[i % columns.size()], sum);
+  for (size_t i = 0; i < rows * columns.size(); ++i)
+    visitSum(i, visit);
 }
 
 void RegisterTile::interleaveSums(Visit visit) const {
-  e.interleave(sums.size(), [&](size_t i) {
-    visit(i / columns.size(), columns[i % columns.size()], sums[i]);
-  });
+  e.interleave(rows * columns.size(), [&](size_t i) { visitSum(i, visit); });
 }
 
 } // namespace rlx

@@ -36,6 +36,9 @@ public:
   int64_t vectors() const { return panelWidth / target.lanes(sumType); }
   /// The most rows that a tile can have.
   int64_t tileRows() const;
+  /// Whether unsigned bytes are multiplied as signed ones that are 128 less. A
+  /// tile then has one more row, of zeros, whose sums tell what that took away.
+  bool flipsSigns() const;
 
   /// Part `number` of a left row, which runs along `variable`.
   Val loadLeft(Site &site, const Element *left, const Bindings &at,
@@ -117,6 +120,8 @@ private:
   void addOuterProduct(llvm::function_ref<Val(size_t row)> left,
                        llvm::ArrayRef<Val> right);
   void addDotProducts(Left left, llvm::ArrayRef<Vals> right);
+  void addFlippedProducts(Left left, llvm::ArrayRef<Vals> right);
+  void visitSum(size_t number, Visit visit) const;
 
   Emitter &e;
   const Microkernel &microkernel;

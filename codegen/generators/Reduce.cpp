@@ -15,6 +15,9 @@ constexpr int64_t vectorsPerTask = 4;
 /// In vector operations, for one vector of the input. Sums side by side hide
 /// each other's latency.
 constexpr int64_t loneFoldCost = 4, sharedFoldCost = 2;
+/// A row of more vectors than the least is folded in several interleaved parts,
+/// for the same reason.
+constexpr int64_t foldsPerRow = 4, leastVectorsToSplit = 32;
 
 class Reduction {
 public:
@@ -77,18 +80,32 @@ private:
   void emitOneResult(Site &site, const Bindings &result) const {
     Emitter &e = site.e;
     Val identity = identityOf(e, kind, dtype);
-    Folds folds(identity, 1, isSum(),
-                product(formula.extentsOf(reduced)) *
-                    ceilDiv(formula.extentOf(inner), e.width()));
+    Dim length = formula.extentOf(inner);
+    int64_t ways = (leastVectorsToSplit * e.width() - length).isNonNegative()
+                       ? 1
+                       : foldsPerRow;
+    int64_t size = ways * e.width();
+    Folds folds(identity, ways, isSum(),
+                product(formula.extentsOf(reduced)) * ceilDiv(length, size));
     site.loops(reduced, result, folds.totals, [&](const Bindings &row) {
-      folds.sweep(formula.extentOf(inner), [&](const Lanes &lanes, Vals &sum) {
+      auto add = [&](Val &sum, const Lanes &lanes) {
         Val next = site.value(input, row.with(inner, lanes));
-        sum[0] = fold(sum[0], e.masked(lanes, next, identity));
+        sum = fold(sum, e.masked(lanes, next, identity));
+      };
+      folds.loop(0, length / size, [&](const Dim &i, Vals &sums) {
+        e.interleave(ways, [&](size_t j) {
+          add(sums[j], {i * size + int64_t(j) * e.width(), e.width()});
+        });
+      });
+      folds.sweep(e.let(length % size), [&](const Lanes &lanes, Vals &sums) {
+        add(sums[0], {length / size * size + lanes.begin, lanes.count});
       });
     });
-    finish(site, result, e.acrossLanes(folds.results()[0], [&](Val a, Val b) {
-      return fold(a, b);
-    }));
+    Vals sums = folds.results();
+    for (Val sum : llvm::drop_begin(sums))
+      sums[0] = fold(sums[0], sum);
+    finish(site, result,
+           e.acrossLanes(sums[0], [&](Val a, Val b) { return fold(a, b); }));
   }
 
   void emitResults(Site &site, const Bindings &results,

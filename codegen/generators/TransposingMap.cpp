@@ -26,9 +26,28 @@ struct Tiles {
                       at.with(across, lanes).with(along, position));
   }
 
+  /// A whole tile that is only loaded takes so little code that all of its rows
+  /// can be unrolled, and stay in registers.
+  void copyTile(const Dim &firstAcross, const Dim &firstAlong) const {
+    int64_t side = site.e.width();
+    Vals rows;
+    for (int64_t row : llvm::seq(side))
+      rows.push_back(valueAt({firstAcross, side}, firstAlong + row));
+    site.e.transpose(rows);
+    for (int64_t row : llvm::seq(side)) {
+      Bindings to = at.with(across, firstAcross + row)
+                        .with(along, Lanes{firstAlong, side});
+      site.bufferOf(store).store(rows[row], to.of(store->index), side);
+    }
+  }
+
   void emitTile(const Dim &acrossTile, const Dim &alongTile) const {
     Emitter &e = site.e;
     int64_t side = e.width();
+    if (store->operands[0]->kind == Element::Load &&
+        site.formula.extentOf(across) % side == 0 &&
+        site.formula.extentOf(along) % side == 0)
+      return copyTile(acrossTile * side, alongTile * side);
     Buffer tile{site.scratch, widened(store->dtype)};
     auto rowAt = [&](const Dim &row) { return row * side + Emitter::lane(); };
     auto usedOf = [&](const Dim &variable, const Dim &number) {

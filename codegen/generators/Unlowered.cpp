@@ -16,11 +16,6 @@ void generate(Kernel &, MatmulOp op) {
 }
 
 template <>
-void generate(Kernel &, ConvOp op) {
-  refuse(op);
-}
-
-template <>
 void generate(Kernel &, WinogradPackOp op) {
   refuse(op);
 }

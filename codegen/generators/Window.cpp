@@ -1,4 +1,4 @@
-// Depthwise conv and pooling, channels-last. The lanes hold channels, and a
+// Pools, and convs of small groups, channels-last. The lanes hold channels. A
 // tile is a few neighbouring pixels of one row, which share the inputs they
 // load. Rows of the window that fall in the padding are skipped by the loop
 // bounds; only the tiles at the ends of a row test their columns.
@@ -55,6 +55,7 @@ public:
     if (formula.extentOf(weightIndex.back()) != kernel.width)
       invalid("the weights were packed for another CPU");
     weights = formula.element(panels, weightIndex);
+    together = (shapeOf(panels)[1] / product(kernelShape())).value();
   }
 
   void generate() {
@@ -65,7 +66,7 @@ public:
     outer.insert(outer.end(), pixel.begin(), pixel.end() - 1);
     Grid grid{formula.extentsOf(outer),
               positions.back() * perGroup *
-                  (product(kernelShape()) + epilogueCost)};
+                  (product(kernelShape()) * together + epilogueCost)};
     grid.counts.push_back(groups);
     kernel.addStage(grid, [&](Task &task) {
       Dim first = task.index.back() * perGroup;
@@ -197,7 +198,9 @@ private:
                 kind == ReduceKind::Mean, product(kernelShape()));
     forEachTap(e, row, {}, folds,
                [&](const Bindings &at, const Shape &tap, Vals &sums) {
-                 accumulate(site, at, tile, lanes, tap, sums);
+                 forEachInGroup(e, sums, [&](const Dim &member) {
+                   accumulate(site, at, tile, lanes, tap, member, sums);
+                 });
                });
     Vals sums = folds.results();
     e.interleave(sums.size(), [&](size_t i) {
@@ -238,6 +241,30 @@ private:
            });
   }
 
+  /// A shuffle takes its lanes as constants, and a broadcast any address.
+  void forEachInGroup(Emitter &e, Vals &sums,
+                      llvm::function_ref<void(const Dim &)> body) const {
+    if (together == e.width())
+      return e.loop(0, together, sums, body);
+    for (int64_t member : llvm::seq(together))
+      body(member);
+  }
+
+  /// As `read`, but each lane has the channel that is `member` of its group.
+  Val readMember(Site &site, const Bindings &row, const Tile &tile,
+                 const Dim &column, const Lanes &lanes,
+                 const Dim &member) const {
+    if (together == site.e.width())
+      return read(site, row.with(channel, lanes.begin + member), tile, column);
+    Val x = read(site, row, tile, column);
+    if (!x || together == 1)
+      return x;
+    llvm::SmallVector<int64_t> from;
+    for (int64_t lane : llvm::seq(site.e.width()))
+      from.push_back(lane / together * together + member.value());
+    return site.e.pick(x, from);
+  }
+
   /// The input in one column. In the padding that is what changes no sum, or
   /// null if the column is known to lie there.
   Val read(Site &site, const Bindings &row, const Tile &tile,
@@ -254,14 +281,17 @@ private:
 
   /// Adds `unrolled` columns of the window, from `tap` on, to each sum.
   void accumulate(Site &site, const Bindings &at, const Tile &tile,
-                  const Lanes &lanes, const Shape &tap, Vals &sums) const {
+                  const Lanes &lanes, const Shape &tap, const Dim &member,
+                  Vals &sums) const {
     Emitter &e = site.e;
     Vals factors;
     for (int64_t i = 0; weights && i < unrolled; ++i)
       factors.push_back(site.value(
-          weights, at.with(weightIndex[0], lanes.begin / e.width())
-                       .with(weightIndex[1], linearize(tap, kernelShape()) + i)
-                       .with(weightIndex[2], Lanes{0, e.width()})));
+          weights,
+          at.with(weightIndex[0], lanes.begin / e.width())
+              .with(weightIndex[1],
+                    (linearize(tap, kernelShape()) + i) * together + member)
+              .with(weightIndex[2], Lanes{0, e.width()})));
 
     // Each input is loaded once, for all the pixels and taps that it is under.
     std::map<int64_t, std::vector<std::pair<int64_t, int64_t>>> readers;
@@ -270,8 +300,9 @@ private:
         readers[p * window.strides[last] + i * window.dilations[last]]
             .emplace_back(p, i);
     for (const auto &[offset, uses] : readers) {
-      Val x =
-          read(site, at, tile, under(last, tile.first, tap.back()) + offset);
+      Val x = readMember(site, at, tile,
+                         under(last, tile.first, tap.back()) + offset, lanes,
+                         member);
       if (!x)
         continue;
       for (auto [p, i] : uses)
@@ -301,6 +332,8 @@ private:
   size_t last;
   DType dtype;
   int64_t unrolled;
+  /// The channels in a group of a conv.
+  int64_t together = 1;
   Shape sizes, positions;
   Dim image, channel;
   Nest source, pixel, weightIndex;
@@ -319,7 +352,7 @@ void generate(Kernel &kernel, DepthwiseConvOp op) {
 template <>
 void generate(Kernel &kernel, PoolOp op) {
   if (!op.getChannelsLast())
-    invalid("a pool must be channels-last; run rlx-channels-last first");
+    return generatePlanarPool(kernel, op);
   SlidingWindow window(kernel, op.getWindow(),
                        op.getKind() == PoolKind::Max ? ReduceKind::Max
                                                      : ReduceKind::Mean);

@@ -1,13 +1,10 @@
-// Winograd's F(2x2, 3x3) at the points 0, 1, -1 and infinity, and F(4x4, 3x3)
-// at 0, r, -r, 1/r, -1/r and infinity, where r is the root of 2. Those round
-// far less than 1 and 2. A thread transforms a block of image tiles into its
-// scratch memory. Each task then multiplies them, point by point, with one
-// panel of the weights, and transforms the products back.
+// A thread transforms a block of image tiles into its scratch memory. Each task
+// then multiplies them, point by point, with one panel of the weights, and
+// transforms the products back. One or two axes are transformed.
 
 #include "codegen/generators/Generators.h"
 #include "codegen/generators/ReadAhead.h"
-
-#include <numbers>
+#include "codegen/generators/WinogradTransforms.h"
 
 namespace rlx {
 namespace {
@@ -34,103 +31,127 @@ int64_t chooseHeight(const Dim &tiles, int64_t most) {
   return best;
 }
 
-constexpr double root = std::numbers::sqrt2;
+/// One spatial axis of the conv, with the points that a stage uses.
+struct Axis : WinogradAxis {
+  /// As the weights were transformed.
+  WinogradAxis packed;
+  int64_t dilation;
+  Dim padding, inputs, outputs;
 
-Val scaleAdd(double factor, Val x, Val y) {
-  return multiplyAdd(x.like(factor), x, y);
-}
+  /// From one output of a tile to the next. So many tiles interleave.
+  int64_t gap() const { return isTransformed() ? dilation : 1; }
+  Dim tiles() const { return ceilDiv(outputs, tile * gap()) * gap(); }
+  Dim firstOutput(const Dim &number) const {
+    return number / gap() * tile * gap() + number % gap();
+  }
+  bool overhangs() const { return outputs % (tile * gap()) != 0; }
+  /// The position of one of the inputs that a tile's segment transforms.
+  Dim input(const Dim &first, const Dim &segment, const Dim &number) const {
+    return first * stride +
+           (firstTap(segment) + number * spacing()) * dilation - padding;
+  }
+};
 
-/// B^T d
-Vals transformInput(const Vals &d) {
-  if (d.size() == 4)
-    return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
-  Val even = scaleAdd(-2, d[2], d[4]), odd = scaleAdd(-2, d[1], d[3]);
-  Val farEven = scaleAdd(-0.5, d[2], d[4]), farOdd = scaleAdd(-0.5, d[1], d[3]);
-  return {scaleAdd(-2.5, d[2], d[0] + d[4]), scaleAdd(1 / root, odd, even),
-          scaleAdd(-1 / root, odd, even),    scaleAdd(root, farOdd, farEven),
-          scaleAdd(-root, farOdd, farEven),  scaleAdd(-2.5, d[3], d[1] + d[5])};
-}
-
-/// A^T m
-Vals transformOutput(const Vals &m) {
-  Val sum = m[1] + m[2], gap = m[1] - m[2];
-  if (m.size() == 4)
-    return {m[0] + sum, gap - m[3]};
-  Val farSum = m[3] + m[4], farGap = m[3] - m[4];
-  // The weights of the near points carry a factor of 1/2.
-  return {scaleAdd(2, sum, m[0] + farSum), (gap + farGap) * root,
-          scaleAdd(2, farSum, sum),
-          scaleAdd(1 / root, scaleAdd(4, farGap, gap), m[5])};
+std::vector<Axis> axesOf(WinogradConvOp op, bool withFewestPoints) {
+  Window window = op.getWindow();
+  std::vector<Axis> axes;
+  for (auto [i, packed] : llvm::enumerate(WinogradForm::of(op).axes))
+    axes.push_back({withFewestPoints ? packed.withFewestPoints() : packed,
+                    packed, window.dilations[i], window.padBefore[i],
+                    shapeOf(op.getInput())[i + 1], shapeOf(op)[i + 1]});
+  return axes;
 }
 
 class WinogradConv {
 public:
-  WinogradConv(Kernel &kernel, WinogradConvOp op)
-      : kernel(kernel), formula(kernel.formula), window(op.getWindow()),
-        size(op.getTile()), side(size + 2), points(side * side),
-        inputShape(shapeOf(op.getInput())), outputShape(shapeOf(op)),
-        panelsShape(shapeOf(op.getPanels())),
-        source(formula.variables(inputShape)),
-        pixel(formula.variables(outputShape)),
-        weightIndex(formula.variables(panelsShape)),
-        input(formula.element(
-            op.getInput(), source,
-            {{source[1], inputShape[1]}, {source[2], inputShape[2]}})),
+  WinogradConv(Kernel &kernel, WinogradConvOp op, bool withFewestPoints)
+      : kernel(kernel), formula(kernel.formula),
+        axes(axesOf(op, withFewestPoints)),
+        source(formula.variables(shapeOf(op.getInput()))),
+        pixel(formula.variables(shapeOf(op))),
+        weightIndex(formula.variables(shapeOf(op.getPanels()))),
+        input(formula.element(op.getInput(), source, insideImage(source))),
         weights(formula.element(op.getPanels(), weightIndex)),
-        store(formula.store(pixel)),
-        image{outputShape[0], ceilDiv(outputShape[1], size),
-              ceilDiv(outputShape[2], size)},
-        channels(inputShape[3].value()),
+        store(formula.store(pixel)), image{shapeOf(op)[0]},
         microkernel(Microkernel::of(kernel.target, op)),
         panelWidth(microkernel.panelWidth),
-        height(chooseHeight(product(image), microkernel.tileRows())),
-        capacity(tilesPerBlock / height * height),
-        pitch(int64_t(llvm::alignTo(channels, kernel.width))) {
+        panels(formula.extentOf(weightIndex[1]).value()),
+        depth(formula.extentOf(weightIndex[2]).value()) {
+    for (auto [i, axis] : llvm::enumerate(axes)) {
+      image.push_back(axis.tiles());
+      segments.emplace_back(axis.segments());
+      points *= axis.points;
+      if (axis.isTransformed())
+        transformed.push_back(i);
+    }
+    channels = depth / product(segments).value();
+    groups = formula.extentOf(source.back()).value() / channels;
+    height = chooseHeight(tiles(), microkernel.tileRows());
+    capacity = tilesPerBlock / height * height;
+    segmentPitch = int64_t(llvm::alignTo(channels, kernel.width));
+    pitch = product(segments).value() * segmentPitch;
     // One more cache line keeps the points out of one cache set.
     int64_t line = kernel.target.cacheLineBytes / int64_t(sizeof(float));
     inputPlane = capacity * pitch + line;
     productPlane = capacity * panelWidth + line;
   }
 
-  void generate() {
-    Dim tiles = product(image), blocks = ceilDiv(tiles, capacity);
-    Grid grid{{blocks, panelsShape[1]},
-              points * capacity * channels * microkernel.vectors(),
+  Dim tiles() const { return product(image); }
+
+  void addStage(const Dim &enabled) {
+    Dim blocks = ceilDiv(tiles(), capacity);
+    Grid grid{{blocks * enabled, groups, panels / groups},
+              points * capacity * depth * microkernel.vectors(),
               points * (inputPlane + productPlane) * int64_t(sizeof(float))};
     kernel.addStage(grid, [&](Task &task) {
       Emitter &e = task.e;
       // The blocks get whole register tiles, as evenly as they can.
       auto startOf = [&](const Dim &block) {
-        return block * e.let(ceilDiv(tiles, height)) / e.let(blocks) * height;
+        return block * e.let(ceilDiv(tiles(), height)) / e.let(blocks) * height;
       };
-      Dim first = e.let(startOf(task.index[0]));
-      Dim count = e.let(min(startOf(task.index[0] + 1), tiles) - first);
+      Dim first = e.let(startOf(task.index[0])), group = task.index[1];
+      Dim count = e.let(min(startOf(task.index[0] + 1), tiles()) - first);
       Span block{first, first + count};
-      task.onNewGroup([&] { transformBlock(task, block); });
-      emitRegion(task, block, task.index[1]);
+      task.onNewGroup([&] { transformBlock(task, block, group); });
+      emitRegion(task, block, group * (panels / groups) + task.index[2]);
     });
   }
+
+  int64_t points = 1;
 
 private:
   Buffer inputsOf(Site &site) const { return {site.scratch, DType::F32}; }
+  /// These are one axis if only one is transformed.
+  const Axis &down() const { return axes[transformed.front()]; }
+  const Axis &across() const { return axes[transformed.back()]; }
 
-  /// `body` gets each tile's number in the block, and its image, row and
-  /// column.
+  Bounds insideImage(const Shape &index) const {
+    Bounds bounds;
+    for (auto [i, axis] : llvm::enumerate(axes))
+      bounds.push_back({index[i + 1], axis.inputs});
+    return bounds;
+  }
+
+  /// `body` gets each tile's number in the block, and its first pixel.
   template <typename Body>
   void forEachTile(Emitter &e, const Span &block, Body body) const {
     e.loop(0, block.end - block.begin, [&](const Dim &tile) {
-      Shape counts, where;
+      Shape counts;
       for (const Dim &entry : image)
         counts.push_back(e.let(entry));
-      for (const Dim &entry : delinearize(block.begin + tile, counts))
-        where.push_back(e.let(entry));
-      body(tile, where);
+      Shape first = delinearize(block.begin + tile, counts);
+      for (auto [i, entry] : llvm::enumerate(first))
+        entry = e.let(i ? axes[i - 1].firstOutput(e.let(entry)) : entry);
+      body(tile, first);
     });
   }
 
-  void transformBlock(Site &site, const Span &block) const {
-    forEachTile(site.e, block, [&](const Dim &tile, const Shape &where) {
-      transformTile(site, where, inputsOf(site).at(tile * pitch));
+  void transformBlock(Site &site, const Span &block, const Dim &group) const {
+    forEachTile(site.e, block, [&](const Dim &tile, const Shape &first) {
+      site.e.loop(0, product(segments), [&](const Dim &segment) {
+        transformTile(site, first, delinearize(segment, segments), group,
+                      inputsOf(site).at(tile * pitch + segment * segmentPitch));
+      });
     });
   }
 
@@ -139,18 +160,21 @@ private:
     Emitter &e = site.e;
     Buffer products = inputsOf(site).at(points * inputPlane);
     Dim rowTiles = ceilDiv(block.end - block.begin, height);
-    e.block(panel, panelWidth, outputShape[3], [&](Columns columns) {
-      multiply(site, rowTiles, panel, columns, products);
-      forEachTile(e, block, [&](const Dim &tile, const Shape &where) {
-        finishTile(site, where, products.at(tile * panelWidth), columns);
-      });
-    });
+    e.block(panel, panelWidth, formula.extentOf(pixel.back()),
+            [&](Columns columns) {
+              multiply(site, rowTiles, panel, columns, products);
+              forEachTile(e, block, [&](const Dim &tile, const Shape &first) {
+                finishTile(site, first, products.at(tile * panelWidth),
+                           columns);
+              });
+            });
   }
 
-  /// `side` vectors that lie `stride` apart.
-  Vals loadLine(Buffer from, const Dim &first, int64_t stride) const {
+  /// A vector for each point of `axis`, `stride` apart.
+  static Vals loadLine(const Axis &axis, Buffer from, const Dim &first,
+                       int64_t stride) {
     Vals line;
-    for (int64_t i = 0; i < side; ++i)
+    for (int64_t i = 0; i < axis.points; ++i)
       line.push_back(from.load(first + i * stride + Emitter::lane()));
     return line;
   }
@@ -162,39 +186,73 @@ private:
   }
 
   /// Down the columns, and then along the rows in place.
-  void transformTile(Site &site, const Shape &where, Buffer to) const {
+  void transformTile(Site &site, const Shape &first, const Shape &segment,
+                     const Dim &group, Buffer to) const {
     Emitter &e = site.e;
-    e.loop(0, side, [&](const Dim &x) {
+    int64_t columns = points / down().points;
+    e.loop(0, columns, [&](const Dim &x) {
       e.sweep(channels, [&](const Lanes &lanes) {
         Vals column;
-        for (int64_t y = 0; y < side; ++y) {
-          Shape at{where[0], where[1] * size + y - window.padBefore[0],
-                   where[2] * size + x - window.padBefore[1], 0};
+        for (int64_t y = 0; y < down().points; ++y) {
+          Shape at{first[0]}, number(axes.size());
+          number[transformed.back()] = x;
+          number[transformed.front()] = y;
+          for (auto [i, axis] : llvm::enumerate(axes))
+            at.push_back(axis.input(first[i + 1], segment[i], number[i]));
+          at.emplace_back();
+          Lanes inGroup{group * channels + lanes.begin, lanes.count};
           column.push_back(e.splat(site.valueOr(
-              input, Bindings().with(source, at).with(source[3], lanes),
-              {{at[1], inputShape[1]}, {at[2], inputShape[2]}}, 0)));
+              input, Bindings().with(source, at).with(source.back(), inGroup),
+              insideImage(at), 0)));
         }
-        storeLine(transformInput(column), to, x * inputPlane + lanes.begin,
-                  side * inputPlane);
+        storeLine(transformInput(down().packed, column), to,
+                  x * inputPlane + lanes.begin, columns * inputPlane);
       });
     });
-    e.loop(0, side, [&](const Dim &y) {
-      e.loop(0, pitch / e.width(), [&](const Dim &vector) {
-        Dim first = y * side * inputPlane + vector * e.width();
-        storeLine(transformInput(loadLine(to, first, inputPlane)), to, first,
-                  inputPlane);
+    if (columns == 1)
+      return;
+    e.loop(0, down().points, [&](const Dim &y) {
+      e.loop(0, segmentPitch / e.width(), [&](const Dim &vector) {
+        Dim start = y * columns * inputPlane + vector * e.width();
+        Vals row = loadLine(across(), to, start, inputPlane);
+        storeLine(transformInput(across().packed, row), to, start, inputPlane);
       });
     });
+  }
+
+  /// The number that a point of this stage has among those of the weights.
+  Dim packedPoint(Dim point) const {
+    Dim number, scale = 1;
+    for (size_t i : llvm::reverse(transformed)) {
+      const Axis &axis = axes[i];
+      Dim digit = point % axis.points, isLast = digit / (axis.points - 1);
+      number = number +
+               (digit + isLast * (axis.packed.points - axis.points)) * scale;
+      point = point / axis.points;
+      scale = scale * axis.packed.points;
+    }
+    return number;
   }
 
   /// The row tiles take turns to walk over the weights that come next.
   Prefetch nextWeights(Emitter &e, const Dim &point, const Dim &panel,
                        const Dim &rowTile, const Dim &rowTiles) const {
     Dim pace = e.let(ceilDiv(panelWidth, e.let(rowTiles)));
-    Dim next = e.let((point + 1) % points * panelsShape[1] + panel +
+    Dim next = e.let(packedPoint(e.let((point + 1) % points)) * panels + panel +
                      (point + 1) / points);
-    return {weights, next * channels * panelWidth +
-                         (rowTile * channels + weightIndex[2]) * pace};
+    return {weights, next * depth * panelWidth +
+                         (rowTile * depth + weightIndex[2]) * pace};
+  }
+
+  /// `body` gets each row of a panel, and where its input lies in a tile's.
+  template <typename Body>
+  void forEachStep(Emitter &e, Vals &sums, Body body) const {
+    int64_t run = segmentPitch == channels ? depth : channels;
+    e.loop(0, depth / run, sums, [&](const Dim &segment) {
+      e.loop(0, run, sums, [&](const Dim &i) {
+        body(segment * run + i, segment * segmentPitch + i);
+      });
+    });
   }
 
   void multiply(Site &site, const Dim &rowTiles, const Dim &panel,
@@ -202,17 +260,18 @@ private:
     Emitter &e = site.e;
     PanelIndex inPanels{weightIndex[1], weightIndex[3]};
     e.loop(0, points, [&](const Dim &point) {
+      Dim plane = e.let(packedPoint(point));
       e.loop(0, rowTiles, [&](const Dim &rowTile) {
         Prefetch ahead = nextWeights(e, point, panel, rowTile, rowTiles);
         auto rowOf = [&](size_t i) { return rowTile * height + int64_t(i); };
         RegisterTile tile(e, microkernel, height, columns);
-        e.loop(0, channels, tile.sums, [&](const Dim &channel) {
-          Bindings at = Bindings().with(weightIndex, {point, 0, channel, 0});
+        forEachStep(e, tile.sums, [&](const Dim &step, const Dim &offset) {
+          Bindings at = Bindings().with(weightIndex, {plane, 0, step, 0});
           tile.step(
               [&](size_t i, int64_t) {
                 return microkernel.loadLeft(inputsOf(site),
                                             point * inputPlane +
-                                                rowOf(i) * pitch + channel);
+                                                rowOf(i) * pitch + offset);
               },
               [&](int64_t, const Lanes &lanes) {
                 return microkernel.loadRight(site, weights, inPanels, at,
@@ -228,63 +287,89 @@ private:
     });
   }
 
-  void finishTile(Site &site, const Shape &where, Buffer products,
+  void finishTile(Site &site, const Shape &first, Buffer products,
                   Columns vectors) const {
     Emitter &e = site.e;
-    e.loop(0, side, [&](const Dim &x) {
-      for (const Lanes &lanes : vectors) {
-        Dim first = x * productPlane + lanes.begin % panelWidth;
-        storeLine(
-            transformOutput(loadLine(products, first, side * productPlane)),
-            products, first, side * productPlane);
-      }
-    });
-    Dim top = where[1] * size, left = where[2] * size;
-    Dim rows =
-        outputShape[1] % size == 0 ? size : min(outputShape[1] - top, size);
+    int64_t rowPitch = across().points * productPlane;
+    Dim rows = 1;
+    if (transformed.size() > 1) {
+      e.loop(0, across().points, [&](const Dim &x) {
+        for (const Lanes &lanes : vectors) {
+          Dim start = x * productPlane + lanes.begin % panelWidth;
+          Vals column = loadLine(down(), products, start, rowPitch);
+          storeLine(transformOutput(down().packed, column), products, start,
+                    rowPitch);
+        }
+      });
+      Dim left = down().outputs - first[transformed.front() + 1];
+      rows = down().overhangs() ? min(ceilDiv(left, down().gap()), down().tile)
+                                : down().tile;
+    }
     e.loop(0, rows, [&](const Dim &y) {
-      std::vector<Vals> lines;
-      for (const Lanes &lanes : vectors)
-        lines.push_back(transformOutput(loadLine(
-            products, y * side * productPlane + lanes.begin % panelWidth,
-            productPlane)));
-      for (int64_t x = 0; x < size; ++x) {
-        Bounds exists;
-        if (x > 0 && outputShape[2] % size != 0)
-          exists.push_back({left + x, outputShape[2]});
-        Bindings at = Bindings().with(pixel, {where[0], top + y, left + x, 0});
-        e.branch(exists, [&] {
-          for (auto [line, lanes] : llvm::zip(lines, vectors))
-            site.finish(store, at.with(pixel[3], lanes), line[x]);
-        });
-      }
+      Shape start = first;
+      Dim &top = start[transformed.front() + 1];
+      top = top + y * down().gap();
+      finishRow(site, start, products.at(y * rowPitch), vectors);
     });
+  }
+
+  void finishRow(Site &site, Shape at, Buffer products, Columns vectors) const {
+    std::vector<Vals> lines;
+    for (const Lanes &lanes : vectors)
+      lines.push_back(transformOutput(
+          across().packed, loadLine(across(), products,
+                                    lanes.begin % panelWidth, productPlane)));
+    at.emplace_back();
+    Dim &column = at[transformed.back() + 1];
+    for (int64_t x = 0; x < across().tile; ++x) {
+      Bounds exists;
+      if (across().overhangs() && (x > 0 || across().gap() > 1))
+        exists.push_back({column, across().outputs});
+      site.e.branch(exists, [&] {
+        for (auto [line, lanes] : llvm::zip(lines, vectors))
+          site.finish(store,
+                      Bindings().with(pixel, at).with(pixel.back(), lanes),
+                      line[x]);
+      });
+      column = column + across().gap();
+    }
   }
 
   Kernel &kernel;
   Formula &formula;
-  Window window;
-  /// A tile's side in the output and in the input, and its transformed values.
-  int64_t size, side, points;
-  Shape inputShape, outputShape, panelsShape;
+  std::vector<Axis> axes;
+  llvm::SmallVector<size_t, 2> transformed;
   Nest source, pixel, weightIndex;
   const Element *input, *weights, *store;
-  /// The counts of images, and of tiles down and across each.
-  Shape image;
-  int64_t channels;
+  /// The counts of images and of tiles along each axis; those of segments.
+  Shape image, segments;
   Microkernel microkernel;
-  int64_t panelWidth;
+  /// `depth` counts the rows of a panel, and `channels` the inputs of a group.
+  int64_t panelWidth, panels, depth, channels, groups;
   /// The image tiles in one register tile, and at most in one block.
   int64_t height, capacity;
-  /// In scratch memory: from one tile to the next, and one point to the next.
-  int64_t pitch, inputPlane, productPlane;
+  /// In scratch memory, from one to the next: of segments, tiles and points.
+  int64_t segmentPitch, pitch, inputPlane, productPlane;
 };
 
 } // namespace
 
+/// With few tiles the time goes to reading the weights, and fewer points read
+/// less of them. Where only the run knows the image's size, it chooses.
 template <>
 void generate(Kernel &kernel, WinogradConvOp op) {
-  WinogradConv(kernel, op).generate();
+  WinogradConv full(kernel, op, /*withFewestPoints=*/false);
+  if (full.tiles().isConstant() ||
+      !kernel.outgrowsCache(bytesOf(typeOf(op.getPanels()))))
+    return full.addStage(1);
+  WinogradConv reduced(kernel, op, /*withFewestPoints=*/true);
+  if (reduced.points == full.points)
+    return full.addStage(1);
+  int64_t fewTiles =
+      kernel.target.rowsPerWeightRead() * full.points / reduced.points;
+  Dim isSmall = min(max(fewTiles - reduced.tiles(), 0), 1);
+  full.addStage(1 - isSmall);
+  reduced.addStage(isSmall);
 }
 
 } // namespace rlx

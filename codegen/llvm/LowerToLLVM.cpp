@@ -49,8 +49,11 @@ struct LowerToLLVM : impl::LowerToLLVMBase<LowerToLLVM> {
 
     mlir::LLVMConversionTarget target(getContext());
     target.addLegalOp<mlir::ModuleOp>();
-    if (failed(
-            applyFullConversion(getOperation(), target, std::move(patterns))))
+    // Keeping each step ready to be undone would take a third of the time.
+    mlir::ConversionConfig config;
+    config.allowPatternRollback = false;
+    if (failed(applyFullConversion(getOperation(), target, std::move(patterns),
+                                   config)))
       return signalPassFailure();
     llvm::SmallVector<mlir::UnrealizedConversionCastOp> casts;
     getOperation().walk(

@@ -21,9 +21,11 @@ std::unique_ptr<llvm::Module> toLLVMIR(mlir::ModuleOp source,
 
 std::string compileToObject(llvm::Module &module, const Target &target);
 
-/// Compiles a module of the LLVM dialect, on up to `threads` threads.
+/// Cuts a module of generated functions into pieces, for so many `cpus`. Other
+/// threads compile each one while this one goes on to `lower` the next.
 std::vector<std::string>
-compileToObjects(mlir::ModuleOp source, const Target &target, unsigned threads);
+compileInPieces(mlir::ModuleOp source, const Target &target, unsigned cpus,
+                llvm::function_ref<void(mlir::ModuleOp)> lower);
 
 } // namespace rlx
 

@@ -92,15 +92,19 @@ void compute(DepthwiseConvOp op, Operands operands, Array &result) {
   Array output = channelsFirst(result, true);
   const Array &panels = operands[1];
   int64_t width = panels.size(-1);
+  int64_t together = panels.size(1) / llvm::product_of(op.getWindow().kernel);
   Slider slider(op.getWindow(), input);
   withWideType(result.dtype(), [&]<typename T>(T) {
     forEachIndex(output.shape(), [&](Index index) {
       int64_t channel = index[1];
       T sum = 0;
       slider.forEachTap(index, [&](Tap &tap) {
-        T weight =
-            panels.get<T>({channel / width, tap.number, channel % width});
-        sum = add(sum, multiply(slider.read<T>(tap, channel), weight));
+        for (int64_t c = 0; c < together; ++c) {
+          T weight = panels.get<T>(
+              {channel / width, tap.number * together + c, channel % width});
+          T x = slider.read<T>(tap, channel / together * together + c);
+          sum = add(sum, multiply(x, weight));
+        }
       });
       output.set(index, sum);
     });

@@ -47,6 +47,7 @@ struct Request {
   bool isCase = false;
   Outcomes outcomes;
   std::map<std::string, Dim> hints;
+  bool wantsOnlyInputs = false;
 };
 
 class Importer {
@@ -54,6 +55,7 @@ public:
   Importer(const ModelFile &file, Request request);
 
   OnnxCase take(Pinner pin) &&;
+  std::optional<std::vector<Port>> pinnedInputs(Pinner pin);
 
 private:
   void importMetadata();
@@ -88,6 +90,8 @@ Importer::Importer(const ModelFile &file, Request given)
   Scope inputs, all;
   walker.defineInitializers(model.graph(), inputs);
   request.isCase ? importCaseInputs(inputs) : importInputs(inputs);
+  if (request.wantsOnlyInputs)
+    return;
   importNodes(inputs, all);
   importOutputs(all);
   if (request.tap && walker.problems.empty() && !isCutShort) {
@@ -266,6 +270,13 @@ OnnxCase Importer::take(Pinner pin) && {
   return std::move(result);
 }
 
+std::optional<std::vector<Port>> Importer::pinnedInputs(Pinner pin) {
+  if (!walker.problems.empty())
+    return std::nullopt;
+  llvm::append_range(result.inputs, llvm::make_first_range(defaults));
+  return pin ? pinPorts(result.inputs, pin, graph.metadata()) : result.inputs;
+}
+
 OnnxCase importWith(const ModelFile &file, const Request &request, Pinner pin) {
   return reportingOutOfMemory(
       [&] { return Importer(file, request).take(pin); });
@@ -319,7 +330,20 @@ OnnxCase OnnxModel::importCase(const std::vector<Port> &inputs,
   return importWith(*file, {true, tap, inputs, true, outcomes, hints}, {});
 }
 
-void OnnxModel::detach() { file->detach(); }
+std::optional<std::vector<Port>> OnnxModel::pinnedInputs(Pinner pin) const {
+  return reportingOutOfMemory([&] {
+    return Importer(*file, {.canRetract = true, .wantsOnlyInputs = true})
+        .pinnedInputs(pin);
+  });
+}
+
+std::vector<std::string_view> OnnxModel::contents() const {
+  return file->allContents();
+}
+
+void OnnxModel::detach(std::shared_ptr<llvm::MemoryBuffer> copy) {
+  file->detach(std::move(copy));
+}
 
 std::map<std::string, int64_t> OnnxModel::opCounts() const {
   std::map<std::string, int64_t> counts;

@@ -72,8 +72,16 @@ public:
                       const std::map<std::string, Dim> &hints,
                       Tapper tap = {}) const;
 
-  /// Reads all that a later import may need, and lets go of the bytes.
-  void detach();
+  /// The inputs as they are once pinned, with no node imported. Empty if one is
+  /// unsupported.
+  std::optional<std::vector<Port>> pinnedInputs(Pinner pin) const;
+  /// The model's bytes, and then those of each file of external data. Throws if
+  /// a mapped one has been written to.
+  std::vector<std::string_view> contents() const;
+
+  /// Lets go of the bytes. Later imports read `copy`, which must equal them and
+  /// never change. Without one, it first reads all that they may need.
+  void detach(std::shared_ptr<llvm::MemoryBuffer> copy = nullptr);
 
   std::map<std::string, int64_t> opCounts() const;
   /// The paths of the external data's files, by their names in the model.

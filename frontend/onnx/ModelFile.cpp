@@ -6,7 +6,6 @@
 #include "llvm/Support/LEB128.h"
 
 #include <google/protobuf/unknown_field_set.h>
-#include <sys/mman.h>
 
 using namespace rlx;
 using namespace rlx::importer;
@@ -148,11 +147,9 @@ private:
 };
 
 /// Keeps data that was copied from counting twice in the process's memory.
-/// MemoryBuffer::dontNeedIfMmap gives advice that glibc drops.
 void releasePages(const llvm::MemoryBuffer &file) {
   if (file.getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap)
-    madvise(const_cast<char *>(file.getBufferStart()), file.getBufferSize(),
-            MADV_DONTNEED);
+    dropPages(file.getBuffer());
 }
 
 void refuseLfsPointer(llvm::StringRef bytes, const std::string &name) {
@@ -211,7 +208,8 @@ Tensor ModelFile::copyOf(Span span) const {
   auto found = copies.find(span);
   if (found == copies.end())
     invalid("its data has fields that ONNX does not define");
-  Tensor &copy = found->second;
+  // A copy of lasting contents lives only as long as the graph that needs it.
+  Tensor passing, &copy = contents && isLasting ? passing : found->second;
   if (!copy) {
     copy =
         Tensor::uninitialized(DType::U8, {static_cast<int64_t>(span.second)});
@@ -244,12 +242,21 @@ std::map<std::string, fs::path> ModelFile::dataPaths() const {
   return paths;
 }
 
-void ModelFile::detach() {
-  for (const auto &entry : copies)
-    copyOf(entry.first);
-  contents = nullptr;
+std::vector<std::string_view> ModelFile::allContents() const {
+  checkUnchanged(contents->getBufferStart());
+  std::vector<std::string_view> all{contents->getBuffer()};
   for (const auto &entry : dataPaths())
-    dataFile(entry.first);
+    all.emplace_back(dataFile(entry.first)->getBuffer());
+  return all;
+}
+
+void ModelFile::detach(std::shared_ptr<llvm::MemoryBuffer> copy) {
+  for (auto &[span, tensor] : copies)
+    tensor = copy ? Tensor() : copyOf(span);
+  contents = std::move(copy);
+  isLasting = true;
+  for (const auto &entry : dataPaths())
+    releasePages(*dataFile(entry.first));
   folder.clear();
 }
 

@@ -27,8 +27,9 @@ public:
   /// functions and unrolled loops are written out.
   uint64_t allowance() const;
 
-  /// Reads the data that is still unread, and lets go of the contents.
-  void detach();
+  /// As for OnnxModel.
+  std::vector<std::string_view> allContents() const;
+  void detach(std::shared_ptr<llvm::MemoryBuffer> copy);
   /// Of those files of external data that exist.
   std::map<std::string, std::filesystem::path> dataPaths() const;
 
@@ -48,6 +49,8 @@ private:
   std::filesystem::path realFolder;
   std::shared_ptr<llvm::MemoryBuffer> contents;
   uint64_t contentBytes;
+  /// Whether nothing can change the contents.
+  bool isLasting = false;
   onnx::ModelProto proto;
   /// These two have all that the model names, with null for what is unread.
   mutable std::map<Span, Tensor> copies;

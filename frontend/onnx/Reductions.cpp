@@ -83,8 +83,9 @@ Value softmaxOp(Node &, Value x, int64_t axis) { return softmax(x, axis); }
 
 Value logSoftmax(Node &, Value x, int64_t axis) {
   x = widen(x);
-  Value shifted = x - reduce(x, Max, {axis});
-  return shifted - logSum(exp(shifted), {axis});
+  // Spelled in two ways, the difference is made twice and never stored.
+  Value largest = reduce(x, Max, {axis});
+  return x + -largest - logSum(exp(x - largest), {axis});
 }
 
 Value hardmax(Node &node, Value x, int64_t axis) {

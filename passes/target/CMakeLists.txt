@@ -1,6 +1,7 @@
 rlx_library(rlx_target_passes
   SOURCES
     ChannelsLast.cpp
+    ConvMethods.cpp
     FoldScales.cpp
     Fuse.cpp
     GroupNorm.cpp

@@ -1,5 +1,6 @@
 #include "builder/Before.h"
 #include "dialect/ShapeRules.h"
+#include "passes/target/ConvMethods.h"
 #include "passes/target/GroupNorm.h"
 #include "passes/target/Passes.h"
 
@@ -51,8 +52,8 @@ void transpose(mlir::Operation *op, unsigned count,
 }
 
 template <typename WindowOp>
-void moveChannelsLast(WindowOp op) {
-  if (op.getChannelsLast())
+void moveChannelsLast(WindowOp op, const Target &target) {
+  if (op.getChannelsLast() || staysPlanar(op, target))
     return;
   Axes axes = llvm::to_vector(llvm::seq(rankOf(op.getInput())));
   std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
@@ -276,9 +277,9 @@ struct ChannelsLast : ForTarget<impl::ChannelsLastBase<ChannelsLast>> {
                        ? op.getOperand(0).getDefiningOp<PermuteOp>()
                        : nullptr;
       if (auto conv = mlir::dyn_cast<ConvOp>(op)) {
-        moveChannelsLast(conv);
+        moveChannelsLast(conv, target());
       } else if (auto pool = mlir::dyn_cast<PoolOp>(op)) {
-        moveChannelsLast(pool);
+        moveChannelsLast(pool, target());
       } else if (input && mlir::isa<PermuteOp>(op)) {
         mergePermutes(mlir::cast<PermuteOp>(op));
       } else if (input && mlir::isa<ReshapeOp>(op)) {

@@ -65,15 +65,6 @@ struct Demand {
   }
 };
 
-/// Whether the views above `value` keep neighbours on its last axis together.
-bool keepsRows(mlir::Value value) {
-  for (auto op = value.getDefiningOp<FusibleOp>(); op && isView(op);
-       op = op->getOperand(0).getDefiningOp<FusibleOp>())
-    if (!op.keepsRows())
-      return false;
-  return true;
-}
-
 bool joins(mlir::Operation *op) { return op->hasTrait<trait::Joining>(); }
 
 class Fuser {
@@ -89,7 +80,7 @@ public:
       else if (isControl(&op))
         claimForControl(op);
       else if (needsChannelsGathered(&op))
-        copy(op.getOpOperand(0));
+        shareCopy(op.getOpOperand(0));
     }
     auto ops = llvm::to_vector(llvm::make_pointer_range(block));
     for (mlir::Operation *op : llvm::reverse(ops))
@@ -155,6 +146,14 @@ private:
   }
 
   void copy(mlir::OpOperand &use) { roots.insert(insertCopy(use)); }
+
+  void shareCopy(mlir::OpOperand &use) {
+    auto [entry, isNew] = gathered.try_emplace(use.get());
+    if (!isNew)
+      return use.set(entry->second);
+    copy(use);
+    entry->second = use.get();
+  }
 
   static bool canJoin(mlir::Operation *op, const Demand &demand) {
     if (demand.indexGrowth * indexGrowthOf(op) > maxIndexGrowth)
@@ -243,6 +242,7 @@ private:
   std::optional<std::set<std::string>> shapeSymbols;
   std::deque<Group> groups;
   llvm::DenseMap<mlir::Operation *, Demand> demands;
+  llvm::DenseMap<mlir::Value, mlir::Value> gathered;
   llvm::DenseSet<mlir::Operation *> roots, claimed;
 };
 

@@ -1,5 +1,6 @@
 #include "dialect/Builder.h"
 #include "dialect/ShapeRules.h"
+#include "passes/target/ConvMethods.h"
 #include "passes/target/Passes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -81,8 +82,7 @@ struct Im2col : ForTarget<impl::Im2colBase<Im2col>> {
 
   void run(mlir::func::FuncOp function) override {
     for (ConvOp conv : llvm::to_vector(function.getOps<ConvOp>())) {
-      if (!conv.getChannelsLast() ||
-          (conv.getGroups() > 1 && shapeOf(conv.getWeights())[1] == 1))
+      if (!conv.getChannelsLast() || hasSmallGroups(conv, target()))
         continue;
       auto permute = conv.getInput().getDefiningOp<PermuteOp>();
       conv.replaceAllUsesWith(asMatmul(conv, target()));

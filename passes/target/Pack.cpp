@@ -1,5 +1,6 @@
 #include "passes/Quantized.h"
 #include "passes/Rewriting.h"
+#include "passes/target/ConvMethods.h"
 #include "passes/target/PackProducts.h"
 #include "passes/target/Passes.h"
 
@@ -24,7 +25,9 @@ mlir::Value packDepthwise(ConvOp conv, const Target &target) {
   }
   Dim taps = product(subShape(weights.shape(), 2, weights.rank()));
   Value filters =
-      permute(reshape(cast(weights, dtype), {outputs, taps}), {1, 0});
+      permute(reshape(cast(weights, dtype), {outputs, weights.dim(1), taps}),
+              {2, 1, 0});
+  filters = reshape(filters, {taps * weights.dim(1), outputs});
   Value panels = b.make<PackOp>(filters, target.lanes(dtype));
   return unwrap(b.make<DepthwiseConvOp>(input, panels, conv.getWindow()));
 }
@@ -44,7 +47,8 @@ struct Pack : ForTarget<impl::PackBase<Pack>> {
         packed = products.pack(attention);
       else if (auto conv = mlir::dyn_cast<ConvOp>(op);
                conv && conv.getChannelsLast() &&
-               shapeOf(conv.getWeights())[1] == 1)
+               (shapeOf(conv.getWeights())[1] == 1 ||
+                hasSmallGroups(conv, target())))
         packed = packDepthwise(conv, target());
       if (!packed)
         continue;

@@ -1,5 +1,6 @@
 #include "passes/target/PackProducts.h"
 #include "builder/Serial.h"
+#include "dialect/Kernels.h"
 #include "passes/Recognition.h"
 #include "passes/Rewriting.h"
 #include "passes/target/Words.h"
@@ -21,17 +22,58 @@ bool isAddressing(mlir::Operation *op) {
          (op->hasTrait<trait::View>() || op->hasTrait<trait::Addressing>());
 }
 
+/// The im2col that `lhs` is a view of, or null.
+Im2colOp patchesOf(mlir::Value lhs) {
+  for (; isAddressing(lhs.getDefiningOp());
+       lhs = lhs.getDefiningOp()->getOperand(0))
+    if (auto patches = lhs.getDefiningOp<Im2colOp>())
+      return patches;
+  return nullptr;
+}
+
 /// A count that divides each run of steps that lie together in `lhs`.
 Dim runOfSteps(mlir::Value lhs) {
-  for (mlir::Value value = lhs; isAddressing(value.getDefiningOp());
-       value = value.getDefiningOp()->getOperand(0))
-    if (auto patches = value.getDefiningOp<Im2colOp>()) {
-      std::vector<int64_t> kernel = patches.getWindow().kernel;
-      return patches.getChannelsLast()
-                 ? shapeOf(lhs).back() / llvm::product_of(kernel)
-                 : kernel.back();
-    }
-  return shapeOf(lhs).back();
+  Im2colOp patches = patchesOf(lhs);
+  if (!patches)
+    return shapeOf(lhs).back();
+  std::vector<int64_t> kernel = patches.getWindow().kernel;
+  return patches.getChannelsLast()
+             ? shapeOf(lhs).back() / llvm::product_of(kernel)
+             : kernel.back();
+}
+
+/// How many steps lie together in memory, once fusion has had its say.
+Dim longestRun(mlir::Value lhs, const Target &target) {
+  Im2colOp patches = patchesOf(lhs);
+  if (!patches)
+    return keepsRows(lhs) ? shapeOf(lhs).back() : 1;
+  Window window = patches.getWindow();
+  Dim channels = shapeOf(patches.getInput()).back(), run = runOfSteps(lhs);
+  if (!patches.getChannelsLast() ||
+      !(channels == 1 || keepsRows(patches.getInput()) ||
+        patches.wantsChannelsTogether(target.thresholds.channelsWorthACopy)))
+    return 1;
+  bool pixelsJoin = run == channels && window.dilations.back() == 1 &&
+                    window.padBefore.back() == 0 && window.padAfter.back() == 0;
+  return pixelsJoin ? run * window.kernel.back() : run;
+}
+
+/// Whether lanes along the sums do better than lanes across the columns.
+bool suitsDots(Value lhs, const TensorType &type, const Target &target) {
+  Dim columns = type.shape.back(), depth = lhs.dim(-1);
+  int64_t lanes = target.lanes(F32);
+  if (type.dtype != F32 || !columns.isConstant() ||
+      columns.value() > lanes * 2 ||
+      (lanes - 1 - type.shape.end()[-2]).isNonNegative())
+    return false;
+  // A sum that is as long as some input is taken to fill many vectors.
+  constexpr int64_t likelySteps = 256;
+  auto likely = [](const Dim &size) {
+    return size.isConstant() ? size.value() : likelySteps;
+  };
+  return target.costInDots(
+             columns.value(), likely(longestRun(unwrap(lhs), target)),
+             likely(depth)) < target.costInPanels(F32, columns.value());
 }
 
 /// What `value` is a reshape of, if that dequantizes signed bytes with no zero
@@ -83,13 +125,16 @@ mlir::Value ProductPacker::pack(AttentionOp attention) {
   Builder b(attention);
   mlir::Operation *copy = b.builder.clone(*attention);
   for (mlir::OpOperand &operand : copy->getOpOperands().take_front(3))
-    operand.set(narrow(operand.get()));
+    operand.set(storedAs(operand.get(), BF16));
   return b.cast(Builder::infer(copy)->getResult(0), DType::F32);
 }
 
 Value ProductPacker::packElements(const Product &product) const {
   const auto &[b, lhs, rhs, type] = product;
-  int64_t width = target.panelWidth(type.dtype, lhs.dim(-1), type.shape.back());
+  int64_t width =
+      suitsDots(lhs, type, target)
+          ? 1
+          : target.panelWidth(type.dtype, lhs.dim(-1), type.shape.back());
   Value left = cast(lhs, type.dtype);
   return b.makeAs<PackedMatmulOp>(type, left,
                                   b.make<PackOp>(cast(rhs, type.dtype), width));
@@ -101,22 +146,31 @@ Value ProductPacker::panelsOfWords(Before &b, Value words) const {
   return b.make<PackOp>(words, std::min(width, vectors * target.lanes(I32)));
 }
 
-Value ProductPacker::packBytes(const Product &product) const {
+Value ProductPacker::packBytes(const Product &product) {
   const auto &[b, lhs, rhs, type] = product;
   const WordForm &form = *WordForm::of(U8, 8);
   std::optional<StridedConstant> bytes = StridedConstant::of(unwrap(rhs));
   if (!bytes || rhs.dim(-2) % form.stepsPerWord() != 0)
     return {};
-  Tensor words = wordsOfBytes(form, *bytes);
   // A CPU that only adds products in pairs does so in 16 bits.
-  int64_t shortSteps = 0;
-  if (target.hasWordDot && !target.hasByteDot) {
-    bool lieTogether =
-        runOfSteps(unwrap(lhs)) % (maxShortSteps * form.stepsPerWord()) == 0;
-    shortSteps = provenShortSteps(words, lieTogether ? maxShortSteps : 1);
+  bool addsPairs = target.hasWordDot && !target.hasByteDot;
+  bool lieTogether =
+      runOfSteps(unwrap(lhs)) % (maxShortSteps * form.stepsPerWord()) == 0;
+  auto &[panels, shortSteps] =
+      packedWords[{recipeOf(unwrap(rhs)), lieTogether}];
+  if (!panels) {
+    Tensor words = wordsOfBytes(form, *bytes);
+    if (addsPairs)
+      shortSteps = provenShortSteps(words, lieTogether ? maxShortSteps : 1);
+    // Or else in 32 bits, of bytes that were widened once and not at each use.
+    if (addsPairs && shortSteps == 0)
+      words = wordsOfBytes(*WordForm::of(I16, 8), *bytes);
+    panels = unwrap(panelsOfWords(b, b.constant(words)));
   }
-  return b.makeAs<WordMatmulOp>(type, lhs, panelsOfWords(b, b.constant(words)),
-                                mlir::ValueRange(), form.bits, shortSteps);
+  mlir::Value left =
+      dtypeOf(panels) == I16 ? storedAs(unwrap(lhs), I16) : unwrap(lhs);
+  return b.makeAs<WordMatmulOp>(type, left, panels, mlir::ValueRange(),
+                                form.bits, shortSteps);
 }
 
 /// The words of a matrix that only the run knows.
@@ -136,10 +190,15 @@ Value ProductPacker::packBf16(const Product &product) {
   if (runOfSteps(unwrap(lhs)) % form.stepsPerWord() != 0)
     return {};
   std::optional<StridedConstant> floats = StridedConstant::of(unwrap(rhs));
-  Value words = floats ? b.constant(wordsOfBf16(form, *floats)) : pairRows(rhs);
-  mlir::Value left = narrow(unwrap(lhs));
-  return b.makeAs<WordMatmulOp>(type, left, panelsOfWords(b, words),
-                                mlir::ValueRange(), form.bits, 0);
+  mlir::Value ofThisRun;
+  mlir::Value &panels =
+      floats ? packedWords[{recipeOf(unwrap(rhs)), false}].first : ofThisRun;
+  if (!panels)
+    panels = unwrap(panelsOfWords(
+        b, floats ? b.constant(wordsOfBf16(form, *floats)) : pairRows(rhs)));
+  mlir::Value left = storedAs(unwrap(lhs), BF16);
+  return b.makeAs<WordMatmulOp>(type, left, panels, mlir::ValueRange(),
+                                form.bits, 0);
 }
 
 Value ProductPacker::packBlocks(const Product &product, MatmulOp matmul) const {
@@ -176,18 +235,18 @@ Value ProductPacker::packBlocks(const Product &product, MatmulOp matmul) const {
          packElements({b, sumBlocks(lhs), b.constant(blocked.offsets), type});
 }
 
-mlir::Value ProductPacker::narrow(mlir::Value value) {
+mlir::Value ProductPacker::storedAs(mlir::Value value, DType dtype) {
   llvm::SmallVector<mlir::Operation *> chain;
   for (; isAddressing(value.getDefiningOp());
        value = chain.back()->getOperand(0))
     chain.push_back(value.getDefiningOp());
   mlir::OpBuilder builder(value.getContext());
   mlir::Value result = inputOf<CastOp>(value);
-  if (!result || dtypeOf(result) != DType::BF16) {
-    mlir::Value &known = narrowed[value];
+  if (!result || dtypeOf(result) != dtype || dtype != BF16) {
+    mlir::Value &known = converted[value];
     builder.setInsertionPointAfterValue(value);
     if (!known)
-      known = Builder(builder, value.getLoc()).cast(value, DType::BF16);
+      known = Builder(builder, value.getLoc()).cast(value, dtype);
     result = known;
   }
   for (mlir::Operation *op : llvm::reverse(chain)) {

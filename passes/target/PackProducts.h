@@ -2,6 +2,7 @@
 #define RLX_PASSES_TARGET_PACKPRODUCTS_H
 
 #include "builder/Before.h"
+#include "passes/StridedConstant.h"
 #include "target/Target.h"
 
 namespace rlx {
@@ -27,18 +28,22 @@ private:
   };
 
   Value packElements(const Product &product) const;
-  Value packBytes(const Product &product) const;
+  Value packBytes(const Product &product);
   Value packBf16(const Product &product);
   Value packBlocks(const Product &product, MatmulOp matmul) const;
   Value panelsOfWords(Before &b, Value words) const;
 
-  /// `value` in bf16, converted before its views and patches, so that the
+  /// `value` in `dtype`, converted before its views and patches, so that the
   /// kernel that makes it stores it so.
-  mlir::Value narrow(mlir::Value value);
+  mlir::Value storedAs(mlir::Value value, DType dtype);
 
   Target target;
   bool bf16;
-  llvm::DenseMap<mlir::Value, mlir::Value> narrowed;
+  llvm::DenseMap<mlir::Value, mlir::Value> converted;
+  /// The panels of some weights, and their short steps, by whether the left
+  /// operand's words lie together.
+  std::map<std::pair<Recipe, bool>, std::pair<mlir::Value, int64_t>>
+      packedWords;
 };
 
 } // namespace rlx

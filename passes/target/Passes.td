@@ -63,7 +63,9 @@ def Specialize : Rlx_Pass<"rlx-specialize"> {
   let options = [
     ListOption<"dims", "dims", "std::string", "Symbols to pin, as NAME=SIZE">,
     ListOption<"fed", "fed", "std::string",
-               "Inputs whose default is not to be used">
+               "Inputs whose default is not to be used">,
+    ListOption<"ones", "ones", "std::string",
+               "Sizes that are 1 wherever they broadcast">
   ];
 }
 

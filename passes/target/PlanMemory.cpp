@@ -57,6 +57,9 @@ private:
 /// What the functions of a model share.
 struct Totals {
   int64_t weightBytes = 0;
+  /// Layers that share weights, as the steps of an unrolled loop do, share a
+  /// place.
+  std::map<Recipe, int64_t> weightOffsets;
   int64_t buffers = scratchBuffer + 1;
 };
 
@@ -183,9 +186,12 @@ private:
     mlir::Operation *op = value.getDefiningOp();
     if (!op || !isWeights(op) || !placedWeights.insert(op).second)
       return;
-    setPlaces(op, Place::dense(Space::Weights, totals.weightBytes, value));
-    totals.weightBytes +=
-        llvm::alignTo(bytesOf(typeOf(value)).value(), bufferAlignment);
+    auto [entry, isNew] =
+        totals.weightOffsets.try_emplace(recipeOf(value), totals.weightBytes);
+    setPlaces(op, Place::dense(Space::Weights, entry->second, value));
+    if (isNew)
+      totals.weightBytes +=
+          llvm::alignTo(bytesOf(typeOf(value)).value(), bufferAlignment);
   }
 
   mlir::func::FuncOp function;

@@ -125,6 +125,24 @@ void stretchAtRunTime(mlir::Operation &op, const LateSymbols &late) {
   }
 }
 
+/// Makes those of `ones` that `op` broadcasts the constant 1, under a guard.
+void stretchOnes(mlir::Operation &op, llvm::ArrayRef<std::string> ones) {
+  for (auto [axis, sizes] : llvm::enumerate(stretchesOf(op))) {
+    auto [from, to] = sizes;
+    if (!mayStretch(from, to) || !llvm::is_contained(ones, from.str()))
+      continue;
+    Builder b(&op);
+    b.guard({Relation::Stretches, from, 1, noBroadcast, {from}, {to}});
+    if (auto guard = mlir::dyn_cast<GuardOp>(op)) {
+      guard.setSides({1, to});
+      continue;
+    }
+    Shape shape = shapeOf(op.getOperand(0));
+    shape[axis] = 1;
+    op.setOperand(0, b.reshape(op.getOperand(0), shape));
+  }
+}
+
 /// Holds if a tensor of `shape` is small enough, and cannot itself overflow.
 Condition isAddressable(const Shape &shape) {
   Dim room = maxBoundSize;
@@ -140,14 +158,18 @@ Condition isAddressable(const Shape &shape) {
 
 /// Bets that sizes which broadcast together are equal. The expands that made
 /// them meet become guards on that.
-Dim assumeNoBroadcast(const Dim &dim, const LateSymbols &late) {
+Dim assumeNoBroadcast(const Dim &dim, const LateSymbols &late,
+                      llvm::ArrayRef<std::string> ones) {
   return replaceAtoms(dim, [&](const DimAtom &atom) -> std::optional<Dim> {
     if (atom.kind != DimAtom::Broadcast || late.affect(atom.operands))
       return std::nullopt;
     // Any size that can exceed 1 would do; a short one makes for simple code.
-    return *llvm::min_element(atom.operands, [](auto &a, auto &b) {
-      auto cost = [](const Dim &size) {
-        return std::pair((1 - size).isNonNegative(), size.str().size());
+    return *llvm::min_element(atom.operands, [&](auto &a, auto &b) {
+      auto cost = [&](const Dim &size) {
+        std::string text = size.str();
+        return std::pair((1 - size).isNonNegative() ||
+                             llvm::is_contained(ones, text),
+                         text.size());
       };
       return cost(a) < cost(b);
     });
@@ -209,8 +231,12 @@ struct Specialize : impl::SpecializeBase<Specialize> {
     DataSymbols data(function, &index);
     LateSymbols late(data, llvm::ArrayRef(functions).drop_front());
     for (FuncOp each : functions) {
-      replaceDims(each,
-                  [&](const Dim &dim) { return assumeNoBroadcast(dim, late); });
+      replaceDims(each, [&](const Dim &dim) {
+        return assumeNoBroadcast(dim, late, *ones);
+      });
+      for (mlir::Operation &op : each.front())
+        if (!ones.empty())
+          stretchOnes(op, *ones);
       for (mlir::Operation &op : each.front())
         if (mlir::isa<IfOp, LoopOp>(op))
           sinkConstants(op, index);

@@ -4,7 +4,7 @@ namespace rlx {
 namespace {
 
 /// `weight` gives the signed weight, or the bits, of the element at an offset.
-template <typename Weight>
+template <typename Word = uint32_t, typename Weight>
 Tensor makeWords(const WordForm &form, const StridedView &view, Weight weight) {
   size_t rank = view.axes.size();
   std::vector<int64_t> shape = view.sizes(), rows = view.offsets(0, rank - 1),
@@ -14,8 +14,8 @@ Tensor makeWords(const WordForm &form, const StridedView &view, Weight weight) {
         return form.slotOf(step) * form.bits;
       });
   shape[rank - 2] /= form.stepsPerWord();
-  Tensor words(DType::I32, shape);
-  auto *out = static_cast<uint32_t *>(words.data());
+  Tensor words(form.word(), shape);
+  auto *out = static_cast<Word *>(words.data());
   uint32_t mask = llvm::maskTrailingOnes<uint32_t>(form.bits), bias = form.bias;
   for (size_t first = 0; first < rows.size(); first += shifts.size())
     for (int64_t column : columns) {
@@ -23,7 +23,7 @@ Tensor makeWords(const WordForm &form, const StridedView &view, Weight weight) {
       for (size_t i = 0; i < shifts.size(); ++i)
         word |= ((uint32_t(weight(rows[first + i] + column)) + bias) & mask)
                 << shifts[i];
-      *out++ = word;
+      *out++ = Word(word);
     }
   return words;
 }
@@ -45,8 +45,10 @@ Tensor perBlock(const StridedConstant &parameter, int64_t blockSize) {
 
 Tensor wordsOfBytes(const WordForm &form, const StridedConstant &bytes) {
   const int8_t *in = bytes.values.values<int8_t>().data();
-  return makeWords(form, bytes.view,
-                   [&](int64_t at) { return uint8_t(in[at]); });
+  auto weight = [&](int64_t at) { return uint8_t(in[at]); };
+  return form.word() == DType::I16
+             ? makeWords<uint16_t>(form, bytes.view, weight)
+             : makeWords(form, bytes.view, weight);
 }
 
 Tensor wordsOfBf16(const WordForm &form, const StridedConstant &floats) {

@@ -1,4 +1,4 @@
-// Narrow weights as the 32-bit words of rlx.word_matmul. A matrix [..., K, N]
+// Narrow weights as the words of rlx.word_matmul. A matrix [..., K, N]
 // becomes [..., K / weights per word, N].
 
 #ifndef RLX_PASSES_TARGET_WORDS_H

@@ -81,6 +81,7 @@ class Session:
         cache: bool,
         ort: bool,
         data_folder: str = "",
+        keep_memory: bool = True,
     ) -> None:
         """Pins those of `dims` that the model has."""
 

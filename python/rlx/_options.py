@@ -44,11 +44,11 @@ class _Options:
 class SessionOptions(_Options):
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     intra_op_num_threads: int = 0
+    enable_cpu_mem_arena: bool = True
 
     enable_profiling: bool = False
     optimized_model_filepath: str = ""
 
-    enable_cpu_mem_arena: bool = True
     enable_mem_pattern: bool = True
     enable_mem_reuse: bool = True
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL

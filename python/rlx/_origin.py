@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -21,8 +20,15 @@ def _stamp(path: Path) -> tuple[int, int] | None:
     return (status.st_size, status.st_mtime_ns) if path.is_file() else None
 
 
+def _scratch_folder() -> contextlib.AbstractContextManager[str]:
+    # Only pickles need this, and it would take a tenth of the package's import.
+    import tempfile
+
+    return tempfile.TemporaryDirectory()
+
+
 def _bytecode(graph: Graph) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
+    with _scratch_folder() as folder:
         path = Path(folder, "model.rlx")
         graph.save(path)
         return path.read_bytes()
@@ -40,7 +46,7 @@ def _read(path: Path, stamp: tuple[int, int] | None) -> bytes:
 @contextlib.contextmanager
 def unpacked(data: Mapping[str, bytes]) -> Iterator[str]:
     """A folder with these files of external data. A session outlives their removal."""
-    with tempfile.TemporaryDirectory() as folder:
+    with _scratch_folder() as folder:
         for location, content in data.items():
             path = Path(folder, location)
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -96,6 +96,7 @@ class InferenceSession(Session):
             cache=_choice(options, "rlx.cache", "1", "0") == "1",
             ort=ort,
             data_folder=options._entries.get(_DATA_FOLDER, ""),
+            keep_memory=options.enable_cpu_mem_arena,
         )
         self._origin.note_data_files(self._data_files)
         # One SessionOptions often serves several models, so an unknown name is no error.

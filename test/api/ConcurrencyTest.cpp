@@ -91,9 +91,9 @@ TEST_F(Concurrency, CallsOfMoreVariantsThanAreKept) {
 }
 
 TEST(Variants, KeepsThe32ThatWereUsedLast) {
-  Variants variants(Cases(defaults(6)), {});
+  Variants variants(defaults(6), {}, {});
   auto nothing = []() -> const Condition * { return nullptr; };
-  Session session(1);
+  Session session(1, true);
   std::vector<std::weak_ptr<const LoadedProgram>> programs;
   for (unsigned bits = 0; bits < 35; ++bits) {
     variants.serve(session, feeding(bits), nothing);

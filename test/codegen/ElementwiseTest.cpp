@@ -155,6 +155,12 @@ RLX_PROPERTY(Moderate, 4) {
   Value wide = real(F64, oneOf({9, 20}));
   for (Function function : {Exp, Log, Log1p, Sin, Cos, Tanh})
     expect(apply(function, wide), {4 * DBL_EPSILON, DBL_MIN});
+  Value angles = input({F32, {4001}}, [&](DType) {
+    return double(between(-6000, 6000)) *
+           (oneIn(2) ? std::numbers::pi / 2 : 0.01);
+  });
+  for (Function function : {Sin, Cos})
+    expect(apply(function, angles), {4 * FLT_EPSILON, FLT_MIN});
   Value a = real(F32, 7), b = real(F32, 4);
   expect(apply(Pow, a, b), {2 * FLT_EPSILON, FLT_MIN});
   expect(apply(Pow, apply(Round, b), 3.0), {});

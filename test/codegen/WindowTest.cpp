@@ -1,5 +1,7 @@
 #include "test/codegen/Property.h"
 
+#include <algorithm>
+
 namespace rlx::test {
 namespace {
 
@@ -145,6 +147,119 @@ RLX_PROPERTY(WinogradTiles, 8) {
   Value filters = graph.constant(tensor({DType::F32, {outputs, inputs, 3, 3}}));
   Value y = conv(x, filters, {}, {.padBefore = {1, 1}, .padAfter = {1, 1}});
   expect(epilogue(y, 1), {0, 2e-3});
+}
+
+// Each is large enough for the method to be chosen, at the first of its sizes.
+RLX_PROPERTY(WinogradForms, 24) {
+  options.level = 2;
+  options.winograd = true;
+  struct Layer {
+    std::vector<int64_t> kernel, image;
+    int64_t stride = 1, dilation = 1, groups = 1;
+  };
+  const Layer layers[] = {{{3}, {70}},
+                          {{7}, {97}, 1, 3},
+                          {{11}, {61}},
+                          {{8}, {150}, 2},
+                          {{5, 5}, {9, 13}},
+                          {{1, 7}, {5, 15}},
+                          {{7, 1}, {15, 5}},
+                          {{3, 3}, {15, 16}, 1, 2},
+                          {{7, 7}, {13, 21}, 2},
+                          {{3, 3, 3}, {2, 8, 7}},
+                          {{3, 3}, {11, 12}, 1, 1, 2},
+                          {{5}, {80}, 1, 1, 3}};
+  const Layer &layer = layers[GetParam() / 2];
+  Dim inputs = oneOf({24, 25}),
+      outputs = layer.groups > 1 ? 32 : oneOf({47, 48});
+  Shape shape{size(1), inputs * layer.groups};
+  Shape filters{outputs * layer.groups, inputs};
+  Window window;
+  for (int64_t taps : layer.kernel) {
+    shape.push_back(size(layer.image[window.strides.size()], 1));
+    filters.emplace_back(taps);
+    window.strides.push_back(layer.stride);
+    window.dilations.push_back(layer.dilation);
+    window.padBefore.emplace_back(taps / 2 * layer.dilation);
+    window.padAfter.push_back(window.padBefore.back() + between(0, 1));
+  }
+  Value y = conv(input({DType::F32, shape}),
+                 graph.constant(tensor({DType::F32, filters})), {}, window,
+                 layer.groups);
+  expect(epilogue(y, 1), {0, 4e-3});
+}
+
+// The weights outgrow the cache, so the run chooses how many points to use.
+RLX_PROPERTY(WinogradBySize, 4) {
+  options.level = 2;
+  options.winograd = true;
+  runs = {{{{"n", 131}}, {{"n", 5}}, {{"n", 1}}, {{"n", 14}}}};
+  bool isLine = GetParam() >= 2;
+  Shape image{1, 96, Dim::symbol("n")}, filters{96, 96, 7};
+  Window window{.padBefore = {3}, .padAfter = {3}};
+  if (!isLine) {
+    image = {1, 64, 3, image.back()};
+    filters = {64, 64, 3, 3};
+    window = {.padBefore = {1, 1}, .padAfter = {1, 1}};
+  }
+  expect(conv(input({DType::F32, image}),
+              graph.constant(tensor({DType::F32, filters})), {}, window),
+         {0, 4e-3});
+}
+
+/// A channels-last input, as a conv inside a network has.
+Value fromPixels(Property &p, Shape shape,
+                 const Property::Source &source = {}) {
+  std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  std::vector<int64_t> axes{0, std::ssize(shape) - 1};
+  for (int64_t axis = 1; axis + 1 < std::ssize(shape); ++axis)
+    axes.push_back(axis);
+  return permute(p.input({DType::F32, shape}, source), axes);
+}
+
+// A NaN must stay in its own group.
+RLX_PROPERTY(SmallGroups, 16) {
+  int64_t together = oneOf({2, 4, 8, 16}), groups = oneOf({2, 3, 9});
+  auto [shape, window] = Sliding(*this, groups * together);
+  Shape filters{groups * together, together};
+  filters.insert(filters.end(), window.kernel.begin(), window.kernel.end());
+  Value x = fromPixels(*this, shape, sprinkled(NAN, 300));
+  expect(
+      epilogue(conv(x, weights({DType::F32, filters}), {}, window, groups), 1));
+}
+
+RLX_PROPERTY(FewOutputs, 24) {
+  int64_t channels = oneOf({3, 8, 32, 35, 64});
+  auto [shape, window] = Sliding(*this, channels);
+  Shape filters{oneOf({1, 1, 2, 3, 5}), channels};
+  filters.insert(filters.end(), window.kernel.begin(), window.kernel.end());
+  Value x = fromPixels(*this, shape, sprinkled(NAN, 3000));
+  expect(epilogue(conv(x, weights({DType::F32, filters}), {}, window), 1));
+}
+
+RLX_PROPERTY(Planar, 32) {
+  int64_t groups = oneOf({1, 1, 3}), inputs = between(1, 3);
+  Shape shape{size(2), groups * inputs},
+      filters{groups * between(1, 5), inputs};
+  Window window;
+  for (int64_t outer = oneOf({0, 1, 1, 2}); outer >= 0; --outer) {
+    int64_t taps = between(1, outer ? 3 : 5);
+    shape.push_back(size(outer == 2 ? 3
+                         : outer    ? oneOf({4, 19})
+                                    : oneOf({66, 97, 530}),
+                         taps));
+    filters.emplace_back(taps);
+    window.kernel.push_back(taps);
+    window.strides.push_back(between(1, 2));
+    window.padBefore.emplace_back(between(0, taps - 1));
+    window.padAfter.emplace_back(between(0, taps - 1));
+  }
+  Value x = input({DType::F32, shape}, sprinkled(NAN, 1000));
+  PoolKind kind = oneOf({PoolKind::Max, PoolKind::Mean});
+  bool ceilMode = oneIn(2), countIncludePad = oneIn(2);
+  expect(pool(x, kind, window, ceilMode, countIncludePad));
+  expect(
+      epilogue(conv(x, weights({DType::F32, filters}), {}, window, groups), 1));
 }
 
 RLX_PROPERTY(ConvNet, 12) {

@@ -14,6 +14,7 @@
 // RUN: cat %t/pairs.mlir | %{assembly} | FileCheck %s --check-prefix=PAIRS
 // PAIRS: vpmaddubsw {{.*}}%ymm
 // RUN: cat %t/wide.mlir | %{assembly} | FileCheck %s --check-prefix=WIDE --implicit-check-not=vpmaddubsw
+// WIDE: vpmovsxbw {{.*}}%ymm
 // WIDE: vpmaddwd {{.*}}%ymm
 // RUN: cat %t/floats.mlir | rlx-opt --rlx-plan=%{options} | FileCheck %s --check-prefix=F32 --implicit-check-not=bf16
 // F32: rlx.packed_matmul
@@ -34,6 +35,9 @@
 // REDEFINE: %{cpu} = neoverse-v1
 // RUN: cat %t/wide.mlir | %{assembly} | FileCheck %s --check-prefix=I8MM
 // I8MM: usdot
+// REDEFINE: %{cpu} = neoverse-n1
+// RUN: cat %t/wide.mlir | %{assembly} | FileCheck %s --check-prefix=DOTPROD --implicit-check-not=usdot
+// DOTPROD: sdot
 
 //--- quads.mlir
 func.func @main(%x: tensor<8x8xui8>) -> tensor<8x1xi32> {

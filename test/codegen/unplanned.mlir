@@ -15,7 +15,7 @@
 //--- pool.mlir
 !x = tensor<1x3x5xf32>
 func.func @main(%x: !x) -> !x {
-  %0 = rlx.pool %x <max> window<kernel [2], after [1]> : (!x) -> !x
+  %0 = rlx.pool %x <max> window<kernel [2], dilations [2], after [2]> : (!x) -> !x
   return %0 : !x
 }
 

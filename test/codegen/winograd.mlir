@@ -44,3 +44,39 @@ func.func @weights_as_input(%x: tensor<1x18x18x16xf32>, %w: tensor<16x16x3x3xf32
   %y = rlx.conv %x, %w groups 1 window<kernel [3, 3]> {channels_last} : (tensor<1x18x18x16xf32>, tensor<16x16x3x3xf32>) -> tensor<1x16x16x16xf32>
   return %y : tensor<1x16x16x16xf32>
 }
+
+// Eleven taps are three segments of four.
+// CHECK-LABEL: @sequence
+// CHECK: rlx.winograd_pack {{.*}} tiles [5] points [8] {{.*}} -> tensor<8x{{[0-9]+}}x192x
+// CHECK: rlx.winograd_conv {{.*}} tiles [5] points [8]
+func.func @sequence(%x: tensor<1x510x64xf32>) -> tensor<1x500x64xf32> {
+  %w = rlx.constant dense<1.0> : tensor<64x64x11xf32>
+  %y = rlx.conv %x, %w groups 1 window<kernel [11]> {channels_last} : (tensor<1x510x64xf32>, tensor<64x64x11xf32>) -> tensor<1x500x64xf32>
+  return %y : tensor<1x500x64xf32>
+}
+
+// CHECK-LABEL: @short_kernel_on_a_sequence
+// CHECK: rlx.winograd_conv {{.*}} tiles [2] points [4]
+func.func @short_kernel_on_a_sequence(%x: tensor<1x502x128xf32>) -> tensor<1x500x128xf32> {
+  %w = rlx.constant dense<1.0> : tensor<128x128x3xf32>
+  %y = rlx.conv %x, %w groups 1 window<kernel [3]> {channels_last} : (tensor<1x502x128xf32>, tensor<128x128x3xf32>) -> tensor<1x500x128xf32>
+  return %y : tensor<1x500x128xf32>
+}
+
+// CHECK-LABEL: @groups
+// CHECK: rlx.winograd_conv {{.*}} tile 4
+func.func @groups(%x: tensor<1x18x18x64xf32>) -> tensor<1x16x16x64xf32> {
+  %w = rlx.constant dense<1.0> : tensor<64x32x3x3xf32>
+  %y = rlx.conv %x, %w groups 2 window<kernel [3, 3]> {channels_last} : (tensor<1x18x18x64xf32>, tensor<64x32x3x3xf32>) -> tensor<1x16x16x64xf32>
+  return %y : tensor<1x16x16x64xf32>
+}
+
+// Many channels say nothing of an image's size.
+// CHECK-LABEL: @any_size
+// CHECK: rlx.winograd_conv {{.*}} tile 4
+!image = tensor<1x?x?x512xf32, #rlx.dims<h, w>>
+func.func @any_size(%x: !image) -> !image {
+  %w = rlx.constant dense<1.0> : tensor<512x512x3x3xf32>
+  %y = rlx.conv %x, %w groups 1 window<kernel [3, 3], before [1, 1], after [1, 1]> {channels_last} : (!image, tensor<512x512x3x3xf32>) -> !image
+  return %y : !image
+}

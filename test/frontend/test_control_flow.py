@@ -218,3 +218,17 @@ def test_a_loop_does_not_carry_what_it_leaves_unchanged(rlx):
     graph = model("int64 n, float[1, 2] x", body, "u y", w=w)
     check(rlx, graph, [w, floats([[1, 15]])], n=ints(3), x=floats([[1, 1]]))
     assert re.search(r"carrying 1\b", rlx.call("convert", graph).stdout)
+
+
+@pytest.mark.parametrize("trips", [0, 1, 4])
+def test_a_loop_appends_the_products_of_its_steps(engine, trips):
+    body = """y, z, last = Loop(n, , start, start, zero) <body = trip (int64 i, bool c,
+        float[] all, float[] more, int64 j) => (bool d, float[] next, float[] twice, int64 k) {
+        d = Identity(c) k = Add(j, one) step = Gather(x, j) part = MatMul(step, w)
+        next = Concat<axis=0>(all, part) twice = Concat<axis=0>(more, step, part) }>"""
+    x, w = floats(range(30)).reshape(5, 2, 3), floats(range(9)).reshape(3, 3)
+    inputs = "int64 n, float[t,2,3] x, float[1,3] start"
+    looping = model(inputs, body, "y z", w=w, zero=ints(0), one=ints(1))
+    y, z = engine.run(looping, n=ints(trips), x=x, start=x[0, :1])
+    assert_same(y, np.vstack([x[0, :1], *(x[:trips] @ w)]))
+    assert_same(z, np.vstack([x[0, :1], *(np.vstack([s, s @ w]) for s in x[:trips])]))

@@ -113,7 +113,7 @@ def test_a_cpu_that_lacks_a_feature_gives_an_error(
         assert_close(found, [np.maximum(x, 0)])
 
 
-@pytest.mark.parametrize("cpu", ["cortex-a53", "neoverse-v1"])
+@pytest.mark.parametrize("cpu", ["cortex-a53", "neoverse-n1", "neoverse-v1"])
 def test_bytes_are_rounded_and_multiplied_exactly_on_aarch64(rlx, cpu):
     text = """(float[n, 40] x) => (int32[n, 19] y) <float scale = {0.01}> {
       q = QuantizeLinear(x, scale)

@@ -219,3 +219,47 @@ def test_python_caches_each_variant_with_its_guards(cache):
     assert not written
     assert use("1") == use("1") == (message, entries(cache))
     assert len(entries(cache)) == 2
+
+
+def test_a_changed_model_misses_whatever_its_size_and_time(rlx, cache):
+    path = rlx.folder / "same.onnx"
+    for factor in (1, 2):
+        onnx.save(scaling(factor), path)
+        os.utime(path, (0, 0))
+        check(rlx, path, factor)
+
+
+def test_a_cached_model_has_variants_after_its_files_are_gone(cache, tmp_path):
+    model = scaling(1)
+    model.graph.node[0].output[0] = "product"
+    model.graph.node.append(onnx.helper.make_node("Add", ["product", "z"], ["y"]))
+    model.graph.input.append(onnx.helper.make_tensor_value_info("z", 1, ["k", 1]))
+    model.metadata_props.add(key="author", value="someone")
+    onnx.save(model, path := tmp_path / "model.onnx")
+    sessions = [package.InferenceSession(path) for _ in ("cold", "warm")]
+    path.write_bytes(b"")
+    shutil.rmtree(cache)
+    for session in sessions:
+        assert session.get_modelmeta().custom_metadata_map == {"author": "someone"}
+        assert [port.shape for port in session.get_inputs()] == [["n", 256], ["k", 1]]
+        for rows in (2, 1):
+            assert (session.run(None, {"x": X, "z": X[:rows, :1]})[0] == 257).all()
+
+
+def test_a_formula_that_is_one_takes_one_variant_for_all_its_values(cache):
+    model = onnx.parser.parse_model(
+        """<ir_version: 9, opset_import: ["": 20]>
+        model (float[1, 1, t] x, float[n] y) => (float[1, 1, m] z) {
+          frames = MaxPool<kernel_shape = [8], strides = [8]>(x)
+          z = Add(frames, y)
+        }"""
+    )
+    session = package.InferenceSession(model.SerializeToString())
+    y = np.float32([0, 100, 200])
+    for length in (24, *range(8, 16), 31):
+        x = np.arange(length, dtype=np.float32)
+        (z,) = session.run(None, {"x": x[None, None], "y": y})
+        assert z.ravel().tolist() == (x[7::8] + y).tolist()
+    assert len(entries(cache)) == 2
+    with pytest.raises(package.InvalidError, match="do not broadcast"):
+        session.run(None, {"x": np.ones((1, 1, 16), np.float32), "y": y})

@@ -288,6 +288,20 @@ def test_svg_shows_nodes_and_then_fused_groups():
     assert not list(Path().iterdir())
 
 
+def test_svg_of_many_nodes_is_an_overview():
+    boxes = groups(DIGITS, "--boxes", "2")
+    assert [box[0] for box in boxes] == ["input", "5 nodes", "5 nodes", "output"]
+    assert "2 × conv" in boxes[1]  # noqa: RUF001
+
+
+def test_inspect_groups_what_is_unsupported_by_op():
+    nodes = " ".join(f"[n{i}] y{i} = Unheard(x)" for i in range(50))
+    save(f"(float[2] x) => (float[2] y) {{ {nodes} [other] y = Unseen(x) }}", normal(2))
+    lines = call("rlx", "inspect", "m.onnx").split("unsupported:\n")[1].splitlines()
+    assert lines[::2] == ["  Unheard, in 50 node(s):", "  Unseen, in 1 node(s):"]
+    assert "'n0'" in lines[1]
+
+
 @pytest.mark.parametrize("level", [[], ["-O2"]])
 def test_svg_shows_bodies(level):
     save_control()

@@ -5,6 +5,8 @@
 #include "tools/rlx/debug/Nodes.h"
 #include "tools/rlx/debug/Stages.h"
 
+#include "llvm/Support/Regex.h"
+
 namespace rlx::cli {
 namespace {
 
@@ -13,6 +15,35 @@ void printPorts(llvm::StringRef title, const std::vector<Port> &ports) {
   for (const Port &port : ports)
     llvm::outs() << "  " << port.name << ": " << port.type.str()
                  << (port.hasDefault ? " (optional)\n" : "\n");
+}
+
+/// The op of the innermost node that a line of the importer's names, if any.
+std::string opOf(llvm::StringRef problem) {
+  llvm::SmallVector<llvm::StringRef> parts;
+  return llvm::Regex(".*node .* \\(([^() ]+), opset [0-9]+\\): ")
+                 .match(problem, &parts)
+             ? parts[1].str()
+             : "";
+}
+
+/// For each op, the count of its nodes, and a few that differ in their reasons.
+void printUnsupported(llvm::ArrayRef<std::string> problems) {
+  constexpr size_t maxReasons = 3;
+  std::map<std::string, std::vector<llvm::StringRef>> byOp;
+  for (const std::string &problem : problems)
+    byOp[opOf(problem)].emplace_back(problem);
+  llvm::outs() << (byOp.empty() ? "unsupported: nothing\n" : "unsupported:\n");
+  for (const auto &[op, lines] : byOp) {
+    if (!op.empty())
+      llvm::outs() << llvm::formatv("  {0}, in {1} node(s):\n", op,
+                                    lines.size());
+    std::set<llvm::StringRef> reasons;
+    for (llvm::StringRef line : lines)
+      if (op.empty() ||
+          (reasons.size() < maxReasons &&
+           reasons.insert(line.rsplit("(" + op + ", ").second).second))
+        llvm::outs() << (op.empty() ? "  " : "    ") << line << "\n";
+  }
 }
 
 class Inspect : public Command {
@@ -38,10 +69,7 @@ public:
       llvm::outs() << "bets that a library cannot take back:\n";
     for (const std::string &line : summary.bets)
       llvm::outs() << "  " << line << "\n";
-    llvm::outs() << (summary.unsupported.empty() ? "unsupported: nothing\n"
-                                                 : "unsupported:\n");
-    for (const std::string &line : summary.unsupported)
-      llvm::outs() << "  " << line << "\n";
+    printUnsupported(summary.unsupported);
   }
 
 private:
@@ -53,7 +81,7 @@ private:
         auto [level, fold, dce] = optimization.options();
         graph = compileUntil(Stage::Fused, graph, {{}, {level, fold, dce}});
       }
-      return drawSvg(graph);
+      return drawSvg(graph, boxes);
     });
     llvm::outs() << picture;
   }
@@ -65,6 +93,10 @@ private:
       "svg",
       cl::desc("Draw the graph with Graphviz; with a level, draw its kernels"),
       cl::sub(*this)};
+  cl::opt<unsigned> boxes{"boxes", cl::value_desc("N"), cl::init(400),
+                          cl::desc("With more nodes, --svg draws an overview; "
+                                   "0 is never (default: 400)"),
+                          cl::sub(*this)};
 };
 
 } // namespace

@@ -60,6 +60,102 @@ void writeTrace(const std::string &path,
     invalid("cannot write the trace: {0}", llvm::toString(std::move(error)));
 }
 
+/// The op that brought the kernel's loops, or what stands for none.
+std::string kindOf(const KernelProfile &kernel) {
+  if (!kernel.anchor.empty())
+    return kernel.anchor;
+  return kernel.ops == "copy" ? "copy" : "elementwise";
+}
+
+/// Exporters' names differ at their ends.
+std::string shortName(llvm::StringRef node) {
+  constexpr size_t maxLength = 48;
+  if (node.size() <= maxLength)
+    return node.str();
+  node = node.take_back(maxLength);
+  size_t scope = node.find('/');
+  bool isUseful = scope < maxLength / 2;
+  auto isInsideCharacter = [](char c) { return (c & 0xc0) == 0x80; };
+  return "..." +
+         node.substr(isUseful ? scope : 0).drop_while(isInsideCharacter).str();
+}
+
+std::string shortOps(llvm::StringRef ops) {
+  constexpr size_t maxLength = 60;
+  if (ops.size() <= maxLength)
+    return ops.str();
+  return ops.take_front(ops.rfind(' ', maxLength)).str() + " ...";
+}
+
+class Report {
+public:
+  Report(std::vector<KernelProfile> measured, double peak)
+      : kernels(std::move(measured)), peak(peak) {
+    sortByTime(kernels);
+    for (const KernelProfile &kernel : kernels)
+      total += kernel.seconds;
+  }
+
+  void printKinds() const {
+    std::map<std::string, KernelProfile> sums;
+    std::map<std::string, size_t> counts;
+    for (const KernelProfile &kernel : kernels) {
+      KernelProfile &sum = sums[kindOf(kernel)];
+      sum.seconds += kernel.seconds;
+      sum.flops += kernel.flops;
+      sum.bytes += kernel.bytes;
+      ++counts[sum.ops = kindOf(kernel)];
+    }
+    auto kinds = llvm::to_vector<0>(llvm::make_second_range(sums));
+    sortByTime(kinds);
+    llvm::outs() << heading << "kernels  kind\n";
+    for (const KernelProfile &kind : kinds)
+      llvm::outs() << rates(kind)
+                   << llvm::formatv("{0,7}  {1}\n", counts[kind.ops], kind.ops);
+  }
+
+  void printKernels(size_t most) const {
+    llvm::outs() << heading
+                 << llvm::formatv("{0,-9} {1,-24} node: ops\n", "precision",
+                                  "result");
+    bool isCut = most > 0 && most < kernels.size();
+    for (const KernelProfile &kernel :
+         llvm::ArrayRef(kernels).take_front(isCut ? most : kernels.size()))
+      llvm::outs() << rates(kernel)
+                   << llvm::formatv("{0,-9} {1,-24} {2}: {3}\n",
+                                    kernel.precision, kernel.result.str(),
+                                    most ? shortName(kernel.node) : kernel.node,
+                                    most ? shortOps(kernel.ops) : kernel.ops);
+    if (isCut)
+      llvm::outs() << llvm::formatv("{0,9} {1} more, which --top 0 lists\n",
+                                    "and", kernels.size() - most);
+    llvm::outs() << llvm::formatv(
+        "{0,9:f4} in {1} kernels; the peak is {2:f1} GFLOP/s\n", total * 1e3,
+        kernels.size(), peak / 1e9);
+  }
+
+private:
+  static constexpr llvm::StringLiteral heading =
+      "       ms  share  GFLOP/s of peak   GB/s  ";
+
+  static void sortByTime(auto &rows) {
+    std::ranges::sort(rows, std::greater(), &KernelProfile::seconds);
+  }
+
+  std::string rates(const KernelProfile &row) const {
+    auto rate = [&](int64_t amount) {
+      return row.seconds > 0 ? double(amount) / row.seconds / 1e9 : 0;
+    };
+    return llvm::formatv("{0,9:f4} {1,6:p1} {2,8:f1} {3,7:p0} {4,6:f1}  ",
+                         row.seconds * 1e3, total > 0 ? row.seconds / total : 0,
+                         rate(row.flops), rate(row.flops) * 1e9 / peak,
+                         rate(row.bytes));
+  }
+
+  std::vector<KernelProfile> kernels;
+  double peak, total = 0;
+};
+
 class Profile : public Command {
 public:
   Profile()
@@ -75,32 +171,10 @@ public:
         "measuring", [&] { return profile(executable, feed, runs); });
     if (!trace.empty())
       writeTrace(trace, kernels);
-    double peak = measurePeak(flags.options());
-    llvm::sort(kernels, [](const auto &a, const auto &b) {
-      return a.seconds > b.seconds;
-    });
-    double total = 0;
-    for (const KernelProfile &kernel : kernels)
-      total += kernel.seconds;
-
-    llvm::outs() << llvm::formatv(
-        "{0,9} {1,6} {2,8} {3,7} {4,6}  {5,-9} {6,-24} {7}\n", "ms", "share",
-        "GFLOP/s", "of peak", "GB/s", "precision", "result", "node: ops");
-    for (const KernelProfile &kernel : kernels) {
-      auto rate = [&](int64_t amount) {
-        return kernel.seconds > 0 ? double(amount) / kernel.seconds / 1e9 : 0;
-      };
-      llvm::outs() << llvm::formatv(
-          "{0,9:f4} {1,6:p1} {2,8:f1} {3,7:p0} {4,6:f1}  {5,-9} {6,-24} "
-          "{7}: {8}\n",
-          kernel.seconds * 1e3, total > 0 ? kernel.seconds / total : 0,
-          rate(kernel.flops), rate(kernel.flops) * 1e9 / peak,
-          rate(kernel.bytes), kernel.precision, kernel.result.str(),
-          kernel.node, kernel.ops);
-    }
-    llvm::outs() << llvm::formatv(
-        "{0,9:f4} in {1} kernels; the peak is {2:f1} GFLOP/s\n", total * 1e3,
-        kernels.size(), peak / 1e9);
+    Report report(std::move(kernels), measurePeak(flags.options()));
+    report.printKinds();
+    llvm::outs() << "\n";
+    report.printKernels(top);
   }
 
 private:
@@ -111,6 +185,10 @@ private:
   cl::opt<std::string> trace{"trace", cl::value_desc("FILE"),
                              cl::desc("Also write a Chrome trace"),
                              cl::sub(*this)};
+  cl::opt<unsigned> top{
+      "top", cl::value_desc("N"), cl::init(20),
+      cl::desc("How many kernels to list; 0 is all, in full (default: 20)"),
+      cl::sub(*this)};
   cl::opt<unsigned> runs{"runs", cl::value_desc("N"), cl::init(21),
                          cl::desc("How many runs to time (default: 21)"),
                          cl::sub(*this)};

@@ -41,6 +41,9 @@ struct CompileOptions {
   /// Only `compileModel` and `compileModelFromBytes` have the ONNX to fall back
   /// with. A notice of the Executable then names the nodes that caused it.
   Fallback fallback = Fallback::None;
+  /// Whether the work space of a run is kept for the next. Otherwise each run
+  /// allocates its own.
+  bool keepMemory = true;
 };
 
 /// A graph compiled to native code. Copies share the code and the weights, and

@@ -109,9 +109,72 @@ Box boxOf(const Node &node) {
   return box;
 }
 
+/// The first `depth` parts of a name such as "/encoder/layer.0/attention/Add".
+llvm::StringRef scopeOf(llvm::StringRef name, size_t depth) {
+  size_t end = 0;
+  for (size_t next = 0;
+       depth-- > 0 && (next = name.find('/', end + 1)) != name.npos;)
+    end = next;
+  return name.take_front(end);
+}
+
+/// Cuts `nodes` into at most `most` runs: where their scopes change, as deep as
+/// that allows, or else evenly.
+std::vector<llvm::ArrayRef<Node>> runsOf(llvm::ArrayRef<Node> nodes,
+                                         size_t most) {
+  auto cut = [&](auto belongs) {
+    std::vector<llvm::ArrayRef<Node>> runs;
+    for (llvm::ArrayRef<Node> rest = nodes; !rest.empty();
+         rest = rest.drop_front(runs.back().size()))
+      runs.push_back(rest.take_while(
+          [&](const Node &node) { return belongs(rest.front(), node); }));
+    return runs;
+  };
+  constexpr size_t deepest = 6, leastRuns = 8;
+  for (size_t depth = deepest; depth > 0; --depth)
+    if (auto runs = cut([&](const Node &first, const Node &node) {
+          return scopeOf(first.name, depth) == scopeOf(node.name, depth);
+        });
+        runs.size() <= most && runs.size() >= leastRuns)
+      return runs;
+  return cut([&](const Node &first, const Node &node) {
+    return size_t(&node - &first) < llvm::divideCeil(nodes.size(), most);
+  });
+}
+
+/// Names the first and the last node of a run, and counts its anchors.
+Box overviewOf(llvm::ArrayRef<Node> run) {
+  if (run.size() == 1)
+    return boxOf(run[0]);
+  Ops all;
+  llvm::MapVector<llvm::StringRef, size_t> anchors;
+  for (const Node &node : run)
+    for (mlir::Operation *root : node.ops)
+      root->walk([&](mlir::Operation *op) {
+        all.push_back(op);
+        if (isAnchor(op) || mlir::isa<IfOp, LoopOp>(op))
+          ++anchors[op->getName().stripDialect()];
+      });
+  Box box;
+  box.addRow(std::to_string(run.size()) + " nodes", "from " + run.front().name,
+             colorOf(all));
+  box.addNote("to " + run.back().name);
+  for (const auto &[name, count] : anchors)
+    box.addNote(llvm::formatv("{0} × {1}", count, name));
+  for (mlir::Value result : run.back().results)
+    box.addNote("→ " + typeOf(result).str());
+  return box;
+}
+
 class Dot {
 public:
-  explicit Dot(mlir::func::FuncOp model) {
+  Dot(mlir::func::FuncOp model, size_t maxBoxes) {
+    size_t nodes = 0;
+    for (mlir::func::FuncOp function : functionsOf(model, bodies))
+      nodes += nodesOf(function.front()).size();
+    // An overview is to fit a few screens.
+    constexpr size_t maxRuns = 100;
+    runs = maxBoxes > 0 && nodes > maxBoxes ? std::min(maxBoxes, maxRuns) : 0;
     out << "digraph model {\n"
            "graph [fontname=Helvetica, fontsize=11, ranksep=0.3, pad=0.2]\n"
            "node [fontname=Helvetica, fontsize=12, shape=plain]\n"
@@ -158,17 +221,29 @@ private:
       if (!isBody || !argument.use_empty())
         boxes[argument] = addPort(isBody ? "argument" : "input",
                                   inputName(function, index), argument);
-    for (const Node &node : nodesOf(function.front())) {
-      size_t box = add(boxOf(node));
-      connect(node.inputs.getArrayRef(), box);
-      for (mlir::Value result : node.results)
-        boxes[result] = box;
-      addBodies(node, box);
-    }
+    std::vector<Node> nodes = nodesOf(function.front());
+    if (runs > 0)
+      for (llvm::ArrayRef<Node> run : runsOf(nodes, runs))
+        addNodes(run);
+    else
+      for (const Node &node : nodes)
+        addBodies(node, addNodes(node));
     for (auto [index, result] :
          llvm::enumerate(function.front().getTerminator()->getOperands()))
       connect(result, addPort(isBody ? "result" : "output",
                               outputName(function, index), result));
+  }
+
+  size_t addNodes(llvm::ArrayRef<Node> run) {
+    size_t box = add(overviewOf(run));
+    llvm::SmallVector<mlir::Value> inputs;
+    for (const Node &node : run)
+      llvm::append_range(inputs, node.inputs);
+    connect(inputs, box);
+    for (const Node &node : run)
+      for (mlir::Value result : node.results)
+        boxes[result] = box;
+    return box;
   }
 
   void addBodies(const Node &node, size_t caller) {
@@ -192,6 +267,8 @@ private:
   llvm::raw_string_ostream out{text};
   std::string edges;
   size_t count = 0, clusters = 0;
+  /// The most boxes of an overview, or 0 for one box to a node.
+  size_t runs;
   BodyIndex bodies;
   llvm::DenseMap<mlir::Value, size_t> boxes;
 };
@@ -206,7 +283,7 @@ std::string temporaryFile(llvm::StringRef extension) {
 
 } // namespace
 
-std::string drawSvg(const Graph &graph) {
+std::string drawSvg(const Graph &graph, size_t maxBoxes) {
   llvm::ErrorOr<std::string> dot = llvm::sys::findProgramByName("dot");
   if (!dot)
     invalid("--svg needs Graphviz, and its program 'dot' is not on the PATH; "
@@ -215,8 +292,9 @@ std::string drawSvg(const Graph &graph) {
   llvm::FileRemover removeInput(input);
   std::string output = temporaryFile("svg"), problem;
   llvm::FileRemover removeOutput(output);
-  writeFile(input,
-            {Dot(modelFunction(detail::GraphAccess::module(graph))).text});
+  writeFile(
+      input,
+      {Dot(modelFunction(detail::GraphAccess::module(graph)), maxBoxes).text});
   int status =
       llvm::sys::ExecuteAndWait(*dot, {*dot, "-Tsvg"}, std::nullopt,
                                 {input, output, std::nullopt}, 0, 0, &problem);

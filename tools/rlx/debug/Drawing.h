@@ -7,7 +7,8 @@ namespace rlx::cli {
 
 /// Has Graphviz draw a box for each node, or for each kernel of a fused graph.
 /// Every op must have a name.
-std::string drawSvg(const Graph &graph);
+/// With more nodes than `maxBoxes`, unless that is 0, a box stands for several.
+std::string drawSvg(const Graph &graph, size_t maxBoxes);
 
 } // namespace rlx::cli
 

@@ -5,8 +5,8 @@ include "passes/PassBase.td"
 
 def ChannelsLast : Rlx_TargetPass<"rlx-channels-last"> {
   let summary =
-      "Make every conv and pool channels-last, and move permutes down the "
-      "graph until they cancel";
+      "Make convs and pools channels-last where that pays, and move permutes "
+      "down the graph until they cancel";
 }
 
 def FoldScales : Rlx_TargetPass<"rlx-fold-scales"> {
@@ -77,6 +77,6 @@ def SplitPools : Rlx_TargetPass<"rlx-split-pools"> {
 
 def Winograd : Rlx_ProductPass<"rlx-winograd"> {
   let summary =
-      "Use Winograd's method for each channels-last 3x3 conv with constant "
+      "Use Winograd's method for each channels-last conv with constant "
       "weights for which it is expected to be faster";
 }

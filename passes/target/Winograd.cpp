@@ -43,12 +43,12 @@ bool isCandidate(ConvOp conv, const Target &target) {
 std::vector<WinogradAxis> choicesFor(const Window &window, size_t axis) {
   int64_t kernel = window.kernel[axis], stride = window.strides[axis];
   std::vector<WinogradAxis> choices{{kernel, stride}};
-  if (stride > 1 && window.dilations[axis] > 1)
-    return choices;
   // Over sequences, three taps are the feed-forward layers of text encoders.
-  // All that follows those magnifies their rounding.
-  int64_t most = window.rank() == 1 && kernel <= 3 ? 4 : maxAxisPoints;
-  for (int64_t points = 4; points <= most; points += 2)
+  // They would gain little, and all that follows them magnifies their rounding.
+  if ((stride > 1 && window.dilations[axis] > 1) ||
+      (window.rank() == 1 && kernel <= 3))
+    return choices;
+  for (int64_t points = 4; points <= maxAxisPoints; points += 2)
     for (int64_t taps = 2; taps < points && (taps - 1) * stride < kernel;
          ++taps)
       choices.push_back({kernel, stride, points - taps + 1, points});

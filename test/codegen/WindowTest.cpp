@@ -157,7 +157,7 @@ RLX_PROPERTY(WinogradForms, 24) {
     std::vector<int64_t> kernel, image;
     int64_t stride = 1, dilation = 1, groups = 1;
   };
-  const Layer layers[] = {{{3}, {70}},
+  const Layer layers[] = {{{4}, {70}},
                           {{7}, {97}, 1, 3},
                           {{11}, {61}},
                           {{8}, {150}, 2},

@@ -56,7 +56,7 @@ func.func @sequence(%x: tensor<1x510x64xf32>) -> tensor<1x500x64xf32> {
 }
 
 // CHECK-LABEL: @short_kernel_on_a_sequence
-// CHECK: rlx.winograd_conv {{.*}} tiles [2] points [4]
+// CHECK: rlx.conv
 func.func @short_kernel_on_a_sequence(%x: tensor<1x502x128xf32>) -> tensor<1x500x128xf32> {
   %w = rlx.constant dense<1.0> : tensor<128x128x3xf32>
   %y = rlx.conv %x, %w groups 1 window<kernel [3]> {channels_last} : (tensor<1x502x128xf32>, tensor<128x128x3xf32>) -> tensor<1x500x128xf32>

@@ -23,7 +23,7 @@ find_package(Threads REQUIRED)
 # Optional. The scripts in utils/ fetch it to this folder.
 find_path(RLX_ORT_INCLUDE_DIR onnxruntime_c_api.h
   PATHS ${PROJECT_SOURCE_DIR}/build/onnxruntime NO_DEFAULT_PATH
-  DOC "The folder of ONNX Runtime's C header, for the fallback")
+  DOC "The folder of ONNX Runtime's C header, for the fallback and the provider")
 
 include(GNUInstallDirs)
 include(cmake/Rlx.cmake)
@@ -40,6 +40,9 @@ add_subdirectory(target)
 add_subdirectory(passes)
 add_subdirectory(codegen)
 add_subdirectory(api)
+if(RLX_ORT_INCLUDE_DIR)
+  add_subdirectory(provider)
+endif()
 include(cmake/Libraries.cmake)
 add_subdirectory(tools)
 include(cmake/Install.cmake)

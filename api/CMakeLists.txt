@@ -3,6 +3,7 @@ rlx_library(rlx_api
     Cache.cpp
     CacheEntry.cpp
     Cases.cpp
+    Companions.cpp
     Engine.cpp
     Evaluate.cpp
     Executable.cpp
@@ -19,6 +20,7 @@ rlx_library(rlx_api
     PlacedWeights.cpp
     Session.cpp
     TensorFile.cpp
+    Trace.cpp
     Transforms.cpp
     Variants.cpp
     Version.cpp
@@ -29,9 +31,13 @@ rlx_uses_mlir(rlx_api)
 target_link_options(rlx_api INTERFACE LINKER:--build-id)
 target_link_libraries(rlx_api PRIVATE ${CMAKE_DL_LIBS})
 if(RLX_ORT_INCLUDE_DIR)
-  set_source_files_properties(Ort.cpp PROPERTIES COMPILE_DEFINITIONS RLX_HAS_ORT_HEADER
-    COMPILE_OPTIONS "-isystem;${RLX_ORT_INCLUDE_DIR}")
+  target_sources(rlx_api PRIVATE OrtCalls.cpp)
+  target_link_libraries(rlx_api PRIVATE rlx_provider_adding)
+  set_source_files_properties(Ort.cpp PROPERTIES COMPILE_DEFINITIONS RLX_HAS_ORT_HEADER)
 endif()
-set_source_files_properties(Engine.cpp NoFork.cpp Ort.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(Companions.cpp PROPERTIES
+  COMPILE_DEFINITIONS RLX_BIN_TO_LIB="${RLX_BIN_TO_LIB}")
+set_source_files_properties(Companions.cpp Engine.cpp NoFork.cpp Ort.cpp OrtCalls.cpp Trace.cpp
+  PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(Version.cpp PROPERTIES
   COMPILE_DEFINITIONS RLX_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)

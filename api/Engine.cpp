@@ -29,6 +29,16 @@ void detail::Engine::checkOutput(const Port &port, const Tensor &tensor,
             tensor ? tensor.type().str() : "none");
 }
 
+void detail::Engine::copyOut(Tensors results, Placer place) {
+  for (auto [index, result] : llvm::enumerate(results))
+    std::copy_n(static_cast<char *>(result.data()), result.byteSize(),
+                static_cast<char *>(place(index, result.shape())));
+}
+
+void detail::Engine::runPlacing(Tensors given, Placer place, Stop stop) {
+  copyOut(run(given, stop), place);
+}
+
 const std::vector<Port> &Executable::inputs() const { return engine->inputs; }
 
 const std::vector<Port> &Executable::outputs() const { return engine->outputs; }

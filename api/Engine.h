@@ -1,6 +1,7 @@
 #ifndef RLX_API_ENGINE_H
 #define RLX_API_ENGINE_H
 
+#include "api/Trace.h"
 #include "rlx/Executable.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
@@ -50,6 +51,11 @@ public:
   using Stop = llvm::function_ref<bool()>;
   virtual std::vector<Tensor> run(Tensors given, Stop stop) = 0;
   virtual void run(Tensors given, Tensors results, Stop stop) = 0;
+  /// Gives an output its memory, once its shape is known.
+  using Placer =
+      llvm::function_ref<void *(size_t index, std::span<const int64_t> shape)>;
+  /// Asks `place` once for each output.
+  virtual void runPlacing(Tensors given, Placer place, Stop stop);
   virtual std::vector<std::vector<int64_t>> outputShapes(Tensors given,
                                                          Stop stop) = 0;
   virtual std::vector<KernelProfile> profile(Tensors given, unsigned runs) = 0;
@@ -59,12 +65,16 @@ public:
   /// The paths of the external data's files, by their names in the model.
   std::map<std::string, std::filesystem::path> dataFiles;
 
+  /// Null unless runs are traced. It is set before the first.
+  std::shared_ptr<Trace> trace;
+
   /// The number of threads that the option stands for.
   static unsigned threadCount(unsigned option);
   /// These throw unless the caller's tensors can take the results.
   void checkOutputCount(Tensors results) const;
   static void checkOutput(const Port &port, const Tensor &tensor,
                           std::span<const int64_t> shape);
+  static void copyOut(Tensors results, Placer place);
 };
 
 } // namespace rlx::detail

@@ -26,18 +26,29 @@ uint64_t drawEntropy() {
   return std::uniform_int_distribution<uint64_t>()(device);
 }
 
-/// Stands in for the pool, and launches nothing more once it is told to stop.
-struct Brake {
+/// Stands in for the pool. It launches nothing more once it is told to stop,
+/// and notes each launch in a trace.
+struct Watcher {
   static void launch(rlx_pool *self, rlx_kernel kernel, void *const *args,
                      int64_t tasks, int64_t grain) {
-    auto &brake = *reinterpret_cast<Brake *>(self);
-    if (brake.stopped || brake.stop())
-      brake.stopped = 1;
-    else
-      rlx_launch(brake.pool, kernel, args, tasks, grain);
+    auto &watcher = *reinterpret_cast<Watcher *>(self);
+    if (watcher.stopped || (watcher.stop && watcher.stop())) {
+      watcher.stopped = 1;
+      return;
+    }
+    if (!watcher.trace)
+      return rlx_launch(watcher.pool, kernel, args, tasks, grain);
+    auto start = Trace::Clock::now();
+    rlx_launch(watcher.pool, kernel, args, tasks, grain);
+    const KernelSummary &summary =
+        watcher.session->program()
+            ->kernels[reinterpret_cast<size_t>(args[RLX_ARG_NUMBER])];
+    watcher.trace->add(summary.node, summary.ops, start, Trace::Clock::now());
   }
 
   Engine::Stop stop;
+  Trace *trace = nullptr;
+  const Session *session = nullptr;
   rlx_pool *pool = nullptr;
   char stopped = 0;
 };
@@ -91,6 +102,19 @@ public:
     });
   }
 
+  void runPlacing(Tensors given, Placer place, Stop stop) override {
+    Call call(*this, stop);
+    std::vector<Tensor> results;
+    // After a lost bet, an output may have another shape.
+    call.serve(given, [&] {
+      results.clear();
+      return call.session().program()->betsLate
+                 ? call.session().run(call.launcher, results)
+                 : call.session().runPlacing(call.launcher, place);
+    });
+    copyOut(results, place);
+  }
+
   std::vector<std::vector<int64_t>> outputShapes(Tensors given,
                                                  Stop stop) override;
   std::vector<KernelProfile> profile(Tensors given, unsigned runs) override;
@@ -101,7 +125,7 @@ private:
   public:
     /// A call that only `looks` leaves its random numbers to the next.
     Call(Native &model, Stop stop, bool looks = false)
-        : model(model), brake{stop} {
+        : model(model), watcher{stop} {
       NoFork locking;
       std::scoped_lock lock(model.mutex);
       // A fork leaves the threads behind. Without new ones, runs are serial.
@@ -113,11 +137,18 @@ private:
       if (model.idle.empty())
         model.idle.emplace_back(model.threads, model.keepsMemory);
       taken.splice(taken.end(), model.idle, model.idle.begin());
-      brake.pool = model.pool.get();
-      launcher = {stop ? Brake::launch : rlx_launch,
-                  stop ? reinterpret_cast<rlx_pool *>(&brake) : brake.pool,
+      watcher.pool = model.pool.get();
+      watcher.session = &session();
+      if (model.trace && model.trace->isOpen()) {
+        watcher.trace = model.trace.get();
+        start = Trace::Clock::now();
+      }
+      bool isWatched = stop || watcher.trace;
+      launcher = {isWatched ? Watcher::launch : rlx_launch,
+                  isWatched ? reinterpret_cast<rlx_pool *>(&watcher)
+                            : watcher.pool,
                   {model.runs, model.entropy},
-                  &brake.stopped};
+                  &watcher.stopped};
       model.runs += !looks;
     }
     Call(const Call &) = delete;
@@ -131,6 +162,8 @@ private:
     Session &session() { return taken.front(); }
     void serve(Tensors given, Variants::Action action) {
       model.variants.serve(session(), given, action);
+      if (watcher.trace)
+        watcher.trace->add("", "", start, Trace::Clock::now());
     }
 
     /// Each attempt of one call draws the same random numbers.
@@ -138,7 +171,8 @@ private:
 
   private:
     Native &model;
-    Brake brake;
+    Watcher watcher;
+    Trace::Clock::time_point start;
     /// Moving a list's node allocates nothing.
     std::list<Session> taken;
   };

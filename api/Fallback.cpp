@@ -30,11 +30,7 @@ Executable compilePinned(ModelSource source, Pinner pin,
     reason = error;
   }
   try {
-    std::shared_ptr<detail::Engine> engine = openInOrt(source, pin, options);
-    engine->notices.push_back(
-        "the whole model runs in ONNX Runtime, as rlx cannot compile it: " +
-        std::string(reason->what()));
-    return detail::Engine::wrap(std::move(engine));
+    return detail::Engine::wrap(openInOrt(source, pin, options, *reason));
   } catch (const Error &error) {
     // A bug in rlx stays one, whatever ONNX Runtime thinks of the model.
     bool isBug = reason->kind() == Error::Kind::Internal;

@@ -12,17 +12,22 @@ pthread_rwlock_t gate = openGate;
 unsigned forks = 0;
 thread_local unsigned depth = 0;
 
+/// The handlers may be registered twice, and only the outer pair acts.
+thread_local unsigned handlers = 0;
+
 void closeGate() {
-  if (depth == 0)
+  if (handlers++ == 0 && depth == 0)
     pthread_rwlock_wrlock(&gate);
 }
 
 void reopenInParent() {
-  if (depth == 0)
+  if (--handlers == 0 && depth == 0)
     pthread_rwlock_unlock(&gate);
 }
 
 void reopenInChild() {
+  if (--handlers > 0)
+    return;
   gate = openGate;
   if (depth > 0)
     pthread_rwlock_rdlock(&gate);
@@ -46,9 +51,15 @@ NoFork::~NoFork() {
 
 unsigned NoFork::generation() { return forks; }
 
+void NoFork::closeFirst() {
+  // A fork calls the handlers that were registered last first.
+  [[maybe_unused]] static const int again =
+      pthread_atfork(closeGate, reopenInParent, reopenInChild);
+}
+
 void NoFork::stopOthers() {
-  closeGate();
-  ++depth;
+  if (depth++ == 0)
+    pthread_rwlock_wrlock(&gate);
 }
 
 } // namespace rlx

@@ -14,6 +14,9 @@ public:
 
   /// Differs in a forked child, and costs less than getpid.
   static unsigned generation();
+  /// The provider has a copy of this class, and is called while one of ours
+  /// lives. Once it is loaded, this makes a fork wait for ours before its own.
+  static void closeFirst();
   /// Waits for those that live, and stops each other thread at its next one. A
   /// process that is about to exit can then destroy what the compiler uses.
   static void stopOthers();

@@ -5,67 +5,19 @@
 
 #if RLX_HAS_ORT_HEADER
 
+#include "api/Companions.h"
+#include "api/OrtCalls.h"
+#include "provider/adding.h"
+#include "provider/names.h"
+
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/Process.h"
 
-#include <onnxruntime_c_api.h>
-
-#include <dlfcn.h>
 #include <mutex>
+
+using namespace rlx::ort;
 
 namespace rlx {
 namespace {
-
-/// That of release 1.16. The table of functions only grows, so any later
-/// library serves, whichever header rlx was built with.
-constexpr uint32_t apiVersion = 16;
-
-const OrtApi *loadApi() {
-  // Its telemetry starts with the library, before the API could stop it.
-  setenv("ORT_DISABLE_TELEMETRY", "1", /*replace=*/0);
-  std::string path = llvm::sys::Process::GetEnv("RLX_ORT_LIBRARY").value_or("");
-  if (path.empty())
-    path = "libonnxruntime.so.1";
-  void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void *entry = library ? dlsym(library, "OrtGetApiBase") : nullptr;
-  if (!entry)
-    unsupported("cannot load ONNX Runtime: {0}; set RLX_ORT_LIBRARY to the "
-                "path of its libonnxruntime.so",
-                dlerror());
-  const OrtApiBase *base = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)();
-  if (const OrtApi *table = base->GetApi(apiVersion))
-    return table;
-  unsupported("ONNX Runtime {0} is too old: rlx needs 1.{1} or later",
-              base->GetVersionString(), apiVersion);
-}
-
-const OrtApi &api() {
-  static const OrtApi *table = loadApi();
-  return *table;
-}
-
-template <typename T>
-using Owned = std::unique_ptr<T, void (*)(T *)>;
-
-void check(OrtStatus *status, Error::Kind kind = Error::Kind::Unsupported) {
-  if (Owned<OrtStatus> owned{status, api().ReleaseStatus})
-    throw Error(
-        kind, "ONNX Runtime says: " +
-                  llvm::StringRef(api().GetErrorMessage(status)).rtrim().str());
-}
-
-/// Calls a function whose last parameter takes its result.
-template <typename T>
-T get(auto function, auto... arguments) {
-  T result{};
-  check(function(arguments..., &result));
-  return result;
-}
-
-template <typename T>
-Owned<T> make(void (*release)(T *), auto function, auto... arguments) {
-  return {get<T *>(function, arguments...), release};
-}
 
 /// Never released, since a session may outlive any static. Errors reach the
 /// user as statuses, so the log is kept quiet.
@@ -75,42 +27,18 @@ const OrtEnv *environment() {
   return shared;
 }
 
-std::vector<int64_t> sizesOf(const OrtTensorTypeAndShapeInfo *info) {
-  std::vector<int64_t> sizes(get<size_t>(api().GetDimensionsCount, info));
-  check(api().GetDimensions(info, sizes.data(), sizes.size()));
-  return sizes;
-}
-
-/// ONNX Runtime numbers the types from 24 on in an order of its own.
-constexpr int lastSharedNumber = 23, ortF8E8M0 = 26;
-
-std::optional<DType> fromOrt(int number) {
-  if (number == ortF8E8M0)
-    return DType::F8E8M0;
-  return number > lastSharedNumber ? std::nullopt : dtypeFromOnnx(number);
-}
-
-ONNXTensorElementDataType toOrt(DType dtype) {
-  return static_cast<ONNXTensorElementDataType>(
-      dtype == DType::F8E8M0 ? ortF8E8M0 : toOnnx(dtype));
-}
-
 /// A tensor whose rank is not declared gets a scalar's shape.
 TensorType typeOf(const OrtTypeInfo *type, const std::string &port) {
   if (get<ONNXType>(api().GetOnnxTypeFromTypeInfo, type) != ONNX_TYPE_TENSOR)
     unsupported("'{0}' is not a tensor, so rlx cannot pass it on", port);
   const auto *info = get<const OrtTensorTypeAndShapeInfo *>(
       api().CastTypeInfoToTensorInfo, type);
-  std::optional<DType> dtype =
-      fromOrt(get<ONNXTensorElementDataType>(api().GetTensorElementType, info));
-  // ONNX Runtime packs the narrow types, and a Tensor does not.
-  if (!dtype || (bitWidth(*dtype) < 8 && dtype != DType::Bool))
+  std::optional<DType> dtype = ort::dtypeOf(info);
+  if (!dtype || isPacked(*dtype))
     unsupported("rlx cannot pass on the element type of '{0}'", port);
-  std::vector<int64_t> sizes = sizesOf(info);
-  std::vector<const char *> names(sizes.size());
-  check(api().GetSymbolicDimensions(info, names.data(), names.size()));
   Shape shape;
-  for (auto [axis, size, name] : llvm::enumerate(sizes, names))
+  for (auto [axis, size, name] :
+       llvm::enumerate(sizesOf(info), sizeNamesOf(info)))
     if (size >= 0)
       shape.emplace_back(size);
     else
@@ -120,20 +48,37 @@ TensorType typeOf(const OrtTypeInfo *type, const std::string &port) {
 }
 
 Tensor copyOf(OrtValue *value, DType dtype) {
-  auto info = make(api().ReleaseTensorTypeAndShapeInfo,
-                   api().GetTensorTypeAndShape, value);
-  Tensor tensor = Tensor::uninitialized(dtype, sizesOf(info.get()));
+  Tensor tensor = Tensor::uninitialized(dtype, sizesOf(value));
   std::copy_n(
       static_cast<char *>(get<void *>(api().GetTensorMutableData, value)),
       tensor.byteSize(), static_cast<char *>(tensor.data()));
   return tensor;
 }
 
-Owned<OrtSession> openSession(const ModelSource &source, unsigned threads,
-                              unsigned level) {
+void addProvider(OrtSessionOptions *session, const CompileOptions &options) {
+  auto set = [&](const std::string &key, const std::string &value) {
+    check(api().AddSessionConfigEntry(
+        session, (RLX_PROVIDER_PREFIX + key).c_str(), value.c_str()));
+  };
+  set("threads", std::to_string(options.threads));
+  set("precision", options.precision == Precision::BF16 ? "bf16" : "f32");
+  set("winograd", options.winograd ? "1" : "0");
+  set("cache", options.cache ? "1" : "0");
+  static std::mutex adding;
+  std::scoped_lock lock(adding);
+  check(rlx_add_provider(&api(), environment(), providerLibrary().c_str(),
+                         session));
+  NoFork::closeFirst();
+}
+
+Owned<OrtSession> openSession(const ModelSource &source,
+                              const CompileOptions &compiling, bool isSplit) {
   auto options = make(api().ReleaseSessionOptions, api().CreateSessionOptions);
-  check(api().SetIntraOpNumThreads(options.get(), static_cast<int>(threads)));
-  if (level == 0)
+  check(api().SetIntraOpNumThreads(options.get(),
+                                   static_cast<int>(compiling.threads)));
+  if (isSplit)
+    addProvider(options.get(), compiling);
+  if (compiling.level == 0)
     check(
         api().SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
   if (!source.dataFolder.empty())
@@ -153,15 +98,17 @@ Owned<OrtSession> openSession(const ModelSource &source, unsigned threads,
 /// looking for work after a run has returned.
 class ForkableSession {
 public:
-  ForkableSession(const ModelSource &given, unsigned threads, unsigned level)
-      : source(given), bytes(given.bytes.value_or("")), threads(threads),
-        level(level) {
+  ForkableSession(const ModelSource &given, const CompileOptions &chosen,
+                  bool isSplit)
+      : source(given), bytes(given.bytes.value_or("")), options(chosen),
+        isSplit(isSplit) {
+    options.threads = detail::Engine::threadCount(chosen.threads);
     if (given.bytes)
       source.bytes = bytes;
     else
       source.name = std::filesystem::absolute(given.name);
     written = lastWrite();
-    session = openSession(source, threads, level).release();
+    session = openSession(source, options, isSplit).release();
   }
   ForkableSession(const ForkableSession &) = delete;
   ~ForkableSession() {
@@ -178,7 +125,7 @@ public:
       // Once the file is gone or has changed, only the parent's has the model.
       isOwn = false;
       if (lastWrite() == written) {
-        session = openSession(source, threads, level).release();
+        session = openSession(source, options, isSplit).release();
         isOwn = true;
       }
     }
@@ -194,7 +141,9 @@ private:
 
   ModelSource source;
   std::string bytes;
-  unsigned threads, level, generation = NoFork::generation();
+  CompileOptions options;
+  bool isSplit;
+  unsigned generation = NoFork::generation();
   std::filesystem::file_time_type written;
   std::mutex mutex;
   OrtSession *session = nullptr;
@@ -204,8 +153,8 @@ private:
 class OrtEngine : public detail::Engine {
 public:
   OrtEngine(const ModelSource &source, Pinner pin,
-            const CompileOptions &options)
-      : session(source, threadCount(options.threads), options.level) {
+            const CompileOptions &options, bool isSplit)
+      : session(source, options, isSplit) {
     inputs = ports(api().SessionGetInputCount, api().SessionGetInputName,
                    api().SessionGetInputTypeInfo);
     for (Port port : ports(api().SessionGetOverridableInitializerCount,
@@ -252,12 +201,11 @@ public:
 
   void run(Tensors given, Tensors results, Stop stop) override {
     checkOutputCount(results);
-    std::vector<Tensor> made = run(given, stop);
-    for (auto [port, from, to] : llvm::zip(outputs, made, results)) {
-      checkOutput(port, to, from.shape());
-      std::copy_n(static_cast<char *>(from.data()), from.byteSize(),
-                  static_cast<char *>(to.data()));
-    }
+    auto place = [&](size_t index, std::span<const int64_t> shape) {
+      checkOutput(outputs[index], results[index], shape);
+      return results[index].data();
+    };
+    runPlacing(given, place, stop);
   }
 
   std::vector<std::vector<int64_t>> outputShapes(Tensors given,
@@ -318,9 +266,23 @@ private:
 
 std::shared_ptr<rlx::detail::Engine>
 rlx::openInOrt(const ModelSource &source, Pinner pin,
-               const CompileOptions &options) {
+               const CompileOptions &options, const Error &reason) {
 #if RLX_HAS_ORT_HEADER
-  return std::make_shared<OrtEngine>(source, pin, options);
+  auto open = [&](bool isSplit, const char *how) {
+    auto engine = std::make_shared<OrtEngine>(source, pin, options, isSplit);
+    engine->notices.push_back(std::string(how) + ": " + reason.what());
+    return engine;
+  };
+  // The provider would meet a bug again.
+  if (release() >= RLX_PROVIDER_API && reason.kind() != Error::Kind::Internal)
+    try {
+      return open(true, "the model runs in ONNX Runtime, which leaves to rlx "
+                        "the parts that it can compile");
+    } catch (const Error &) { // NOLINT(bugprone-empty-catch)
+      // If the provider is not the cause, the same error follows.
+    }
+  return open(false,
+              "the whole model runs in ONNX Runtime, as rlx cannot compile it");
 #else
   unsupported("this rlx was built without ONNX Runtime's header; build it with "
               "RLX_ORT_INCLUDE_DIR set");

@@ -6,9 +6,11 @@
 
 namespace rlx {
 
-/// Loads ONNX Runtime's shared library, and gives it an ONNX model.
+/// Loads ONNX Runtime's shared library, and gives it an ONNX model that rlx has
+/// refused for `reason`. A notice says so.
 std::shared_ptr<detail::Engine> openInOrt(const ModelSource &source, Pinner pin,
-                                          const CompileOptions &options);
+                                          const CompileOptions &options,
+                                          const Error &reason);
 
 } // namespace rlx
 

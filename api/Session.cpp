@@ -1,39 +1,31 @@
 #include "api/Session.h"
 
-#include "api/Engine.h"
 #include "ir/Limits.h"
 
 namespace rlx {
 
-/// The tensors that a run writes.
-struct Session::Outputs {
-  static rlx_buffer place(void *self, size_t index, const rlx_tensor *output) {
-    auto &outputs = *static_cast<Outputs *>(self);
-    const Port &port = outputs.ports[index];
-    const Tensor &tensor = outputs.tensors[index];
-    llvm::ArrayRef shape(output->shape, output->rank);
+namespace {
+
+/// Calls a Placer from the runtime.
+struct Placing {
+  static rlx_buffer call(void *self, size_t index, const rlx_tensor *output) {
+    auto &placing = *static_cast<Placing *>(self);
     try {
-      if (outputs.made.empty())
-        detail::Engine::checkOutput(port, tensor, shape);
-      else
-        outputs.made[index] =
-            outputs.memory[index].make(port.type.dtype, shape.vec());
+      void *data = placing.place(index, {output->shape, output->rank});
+      // An empty tensor may have no address.
+      return {output->bytes ? data : self, output->bytes};
     } catch (...) {
       // Nothing may throw through C, or through generated code.
-      outputs.failure = std::current_exception();
+      placing.failure = std::current_exception();
       return {};
     }
-    // An empty tensor may have no address.
-    return {tensor.size() ? tensor.data() : self, output->bytes};
   }
 
-  const std::vector<Port> &ports;
-  Tensors tensors;
-  /// The same tensors, unless they are the caller's.
-  std::span<Tensor> made;
-  std::span<OutputMemory> memory;
+  Session::Placer place;
   std::exception_ptr failure;
 };
+
+} // namespace
 
 Session::Session(unsigned threads, bool keepsMemory)
     : keepsMemory(keepsMemory) {
@@ -109,13 +101,23 @@ std::vector<std::vector<int64_t>> Session::outputShapes() {
 const Condition *Session::run(Launcher launcher, std::vector<Tensor> &results) {
   results.resize(outputViews.size());
   outputMemory.resize(outputViews.size());
-  return run(launcher, Outputs{loaded->interface.outputs, results, results,
-                               outputMemory});
+  auto place = [&](size_t index, std::span<const int64_t> shape) {
+    results[index] =
+        outputMemory[index].make(loaded->interface.outputs[index].type.dtype,
+                                 {shape.begin(), shape.end()});
+    return results[index].data();
+  };
+  return runPlacing(launcher, place, /*placesAnew=*/true);
 }
 
 const Condition *Session::runInto(Launcher launcher, Tensors results) {
+  auto place = [&](size_t index, std::span<const int64_t> shape) {
+    detail::Engine::checkOutput(loaded->interface.outputs[index],
+                                results[index], shape);
+    return results[index].data();
+  };
   try {
-    return run(launcher, Outputs{loaded->interface.outputs, results});
+    return runPlacing(launcher, place);
   } catch (const Error &) {
     // The results may have the shapes of another variant's.
     if (std::vector<Tensor> own; loaded->betsLate)
@@ -125,22 +127,24 @@ const Condition *Session::runInto(Launcher launcher, Tensors results) {
   }
 }
 
-const Condition *Session::run(Launcher launcher, Outputs outputs) {
+const Condition *Session::runPlacing(Launcher launcher, Placer place,
+                                     bool placesAnew) {
+  Placing placing{place};
   rlx_request request{.inputs = inputViews.data(),
                       .outputs = outputViews.data(),
                       .weights = loaded->placedWeights.table(),
                       .launch = launcher.launch,
                       .pool = launcher.pool,
-                      .place = Outputs::place,
-                      .host = &outputs,
-                      .places_anew = !outputs.made.empty(),
+                      .place = Placing::call,
+                      .host = &placing,
+                      .places_anew = placesAnew,
                       .nonce = {launcher.nonce[0], launcher.nonce[1]},
                       .stopped = launcher.stopped};
   rlx_fault fault = rlx_session_run(&session, &request);
   if (launcher.stopped && *launcher.stopped)
     invalid("the run was stopped");
-  if (outputs.failure)
-    std::rethrow_exception(outputs.failure);
+  if (placing.failure)
+    std::rethrow_exception(placing.failure);
   return check(fault);
 }
 

@@ -1,6 +1,7 @@
 #ifndef RLX_API_SESSION_H
 #define RLX_API_SESSION_H
 
+#include "api/Engine.h"
 #include "api/LoadedProgram.h"
 #include "api/OutputMemory.h"
 
@@ -45,6 +46,10 @@ public:
   const Condition *run(Launcher launcher, std::vector<Tensor> &results);
   /// Writes into `results`, which has a tensor for each output.
   const Condition *runInto(Launcher launcher, Tensors results);
+  /// Writes where `place` says. New memory need not be checked for overlaps.
+  using Placer = detail::Engine::Placer;
+  const Condition *runPlacing(Launcher launcher, Placer place,
+                              bool placesAnew = false);
 
   /// Ends a call. Frees the work space if that is not to be kept, or has been
   /// far too large for the last few calls.
@@ -55,10 +60,7 @@ public:
   std::map<std::string, Dim> allSymbols() const;
 
 private:
-  struct Outputs;
-
   bool take(Tensors given);
-  const Condition *run(Launcher launcher, Outputs outputs);
   const Condition *check(rlx_fault fault) const;
   [[noreturn]] void refuseInput(rlx_fault fault) const;
 

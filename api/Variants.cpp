@@ -1,4 +1,5 @@
 #include "api/Variants.h"
+#include "api/CachedOnly.h"
 #include "api/NoFork.h"
 #include "builder/GraphAccess.h"
 #include "codegen/Reproducer.h"
@@ -13,6 +14,8 @@ namespace {
 constexpr size_t maxVariants = 32;
 
 } // namespace
+
+thread_local bool isCachedOnly = false;
 
 PipelineOptions pipelineFor(const CompileOptions &options,
                             const TargetName &target,
@@ -64,6 +67,8 @@ void Variants::open(const OnnxModel &model, Pinner pin) {
 }
 
 CacheEntry Variants::compile(const Graph &model) {
+  if (isCachedOnly)
+    throw NotCached();
   mlir::ModuleOp module = detail::GraphAccess::module(model);
   return reproducibly(module, pipeline, [&] {
     Graph graph = model.clone();

@@ -2,6 +2,7 @@
 
   latency  a run, against ONNX Runtime; above 1, rlx is faster
   peers    a run, against the faster of ONNX Runtime and OpenVINO (pip install openvino)
+  provider a run through ONNX Runtime with the provider alone; above 1, rlx's own session is faster
   memory   the memory that a session keeps, against ONNX Runtime; above 1, rlx keeps more
   decode   greedy decoding with a KV cache, against ONNX Runtime; above 1, rlx is faster
   dynamic  the dynamic build against the pinned one; above 1, the dynamic one is slower
@@ -77,6 +78,12 @@ class Bench:
         found = self.compare_runs(three, feed)
         compiles = cells([contender.compile_ms for contender in three[1:]], 0)
         yield f"{compiles} | {cells(found.ms)}", found.ratio
+
+    def provider(self, model: Model) -> Rows:
+        path, feed = model.path(self.args.models), model.inputs(model.timed_sizes[0])
+        pair = [Contender(lambda: runners.open_provider(path, self.threads)), self.open(rlx, path)]
+        found = self.compare_runs(pair, feed)
+        yield cells(found.ms), found.ratio
 
     def memory(self, model: Model) -> Rows:
         job = (model.path(self.args.models), self.threads, model.inputs(model.timed_sizes[0]))
@@ -183,6 +190,7 @@ TABLES = {
         Bench.peers,
         TWELVE,
     ),
+    "provider": Table("Provider (ms) | Session (ms)", Bench.provider, TWELVE),
     "memory": Table("ONNX Runtime (MB) | rlx (MB)", Bench.memory, TWELVE),
     "decode": Table(
         "Tokens | ONNX Runtime (tokens/s) | rlx (tokens/s)", Bench.decode, ["distilgpt2"]

@@ -64,6 +64,23 @@ def open_session(
     return session
 
 
+def open_provider(path: Path, threads: int) -> Session:
+    """A session of ONNX Runtime that fails unless rlx's provider takes every node."""
+    import onnxruntime
+
+    import rlx
+
+    if all(each.ep_vendor != "rlx" for each in onnxruntime.get_ep_devices()):
+        onnxruntime.register_execution_provider_library("rlx", rlx.provider_library())
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = ERRORS_ONLY
+    options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    devices = [each for each in onnxruntime.get_ep_devices() if each.ep_vendor == "rlx"]
+    options.add_provider_for_devices(devices, {"threads": str(threads), "notes": "1"})
+    session: Session = onnxruntime.InferenceSession(path, options, enable_fallback=0)
+    return session
+
+
 def save_inputs(feed: Mapping[str, Any], folder: str | Path) -> list[str]:
     """Writes the arrays, and returns the arguments that give them to the rlx command."""
     for index, array in enumerate(feed.values()):

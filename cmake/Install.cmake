@@ -1,8 +1,6 @@
 # What `cmake --install` and CPack deliver. The wheel is in python/.
 
-cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR
-  BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR} OUTPUT_VARIABLE bin_to_lib)
-set_target_properties(rlx-opt PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+set_target_properties(rlx-opt PROPERTIES INSTALL_RPATH $ORIGIN/${RLX_BIN_TO_LIB})
 set_target_properties(rlx rlx-opt rlx_shared rlx_dialect_shared PROPERTIES
   INSTALL_RPATH_USE_LINK_PATH ON)
 

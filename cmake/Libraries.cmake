@@ -48,9 +48,8 @@ set_target_properties(${parts} PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 rlx_shared_library(rlx_shared rlx rlx ${parts})
-set(exports ${CMAKE_CURRENT_LIST_DIR}/librlx.map)
-target_link_options(rlx_shared PRIVATE LINKER:--exclude-libs=ALL,--version-script=${exports})
-set_property(TARGET rlx_shared PROPERTY LINK_DEPENDS ${exports})
+rlx_exports(rlx_shared ${CMAKE_CURRENT_LIST_DIR}/librlx.map)
+target_link_options(rlx_shared PRIVATE LINKER:--exclude-libs=ALL)
 target_include_directories(rlx_shared INTERFACE
   "$<BUILD_INTERFACE:${RLX_PUBLIC_INCLUDE_DIRS}>")
 

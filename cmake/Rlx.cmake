@@ -8,6 +8,13 @@ target_include_directories(rlx_internal SYSTEM INTERFACE
   ${PROJECT_BINARY_DIR} ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 target_link_libraries(rlx_internal INTERFACE LLVM)
 
+add_library(rlx_ort_headers INTERFACE)
+target_include_directories(rlx_ort_headers SYSTEM INTERFACE
+  $<$<BOOL:${RLX_ORT_INCLUDE_DIR}>:${RLX_ORT_INCLUDE_DIR}>)
+
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR
+  BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR} OUTPUT_VARIABLE RLX_BIN_TO_LIB)
+
 # rlx_library(name SOURCES ... USES ...): one source folder's library. Its
 # include/ folder, if any, holds public headers.
 function(rlx_library name)
@@ -18,6 +25,12 @@ function(rlx_library name)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(${name} PUBLIC include)
   endif()
+endfunction()
+
+# Makes a library export only what the version script names.
+function(rlx_exports name script)
+  target_link_options(${name} PRIVATE LINKER:--version-script=${script})
+  set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${script})
 endfunction()
 
 # For a target whose sources include MLIR's headers.

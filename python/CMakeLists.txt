@@ -8,20 +8,25 @@ nanobind_add_module(rlx_python NB_DOMAIN rlx NB_SUPPRESS_WARNINGS NOMINSIZE
 target_link_libraries(rlx_python PRIVATE rlx_api rlx_internal Python::NumPy)
 
 # Other wheels bring their own onnx and protobuf, so we export nothing of ours.
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(rlx_python PRIVATE LINKER:--version-script=${exports})
+rlx_exports(rlx_python ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # With links to the Python files beside it, the extension can be imported where
 # it is built.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/rlx)
 set_target_properties(rlx_python PROPERTIES OUTPUT_NAME _native
-  LIBRARY_OUTPUT_DIRECTORY ${package} LINK_DEPENDS ${exports})
-file(MAKE_DIRECTORY ${package})
-file(GLOB files CONFIGURE_DEPENDS rlx/*.py rlx/*.pyi rlx/py.typed)
+  LIBRARY_OUTPUT_DIRECTORY ${package})
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/rlx
+  rlx/*.py rlx/*.pyi rlx/py.typed)
 foreach(file IN LISTS files)
-  cmake_path(GET file FILENAME name)
-  file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+  cmake_path(GET file PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${package}/${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/rlx/${file} ${package}/${file} SYMBOLIC)
 endforeach()
+if(TARGET rlx_provider)
+  add_dependencies(rlx_python rlx_provider)
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/lib/rlx/librlx_provider.so
+    ${package}/librlx_provider.so SYMBOLIC)
+endif()
 
 if(NOT RLX_SANITIZERS)
   include(Wheel.cmake)

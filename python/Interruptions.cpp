@@ -42,9 +42,11 @@ Interruptions::Interruptions(nb::handle options) {
   if (nb::object bytes = nb::getattr(options, "_stop", nb::none());
       nb::isinstance<nb::bytearray>(bytes))
     flag = bytes;
+  else
+    foreign = nb::borrow(options);
 }
 
-bool Interruptions::handleSignals(PyThreadState *state) {
+bool Interruptions::lookInPython(PyThreadState *state) {
   int64_t now = milliseconds();
   if (lastLook == 0)
     lastLook = now;
@@ -54,8 +56,10 @@ bool Interruptions::handleSignals(PyThreadState *state) {
   takeGil(state);
   if (PyErr_CheckSignals() != 0)
     raised.emplace();
+  bool isTerminated =
+      foreign && nb::getattr(foreign, "terminate", nb::none()).ptr() == Py_True;
   PyEval_SaveThread();
-  return raised.has_value();
+  return raised || isTerminated;
 }
 
 void Interruptions::around(
@@ -69,7 +73,7 @@ void Interruptions::around(
       return isStopped = isStopped ||
                          (stop && std::atomic_ref(*stop).load(
                                       std::memory_order_relaxed)) ||
-                         (isMain && handleSignals(unlocked.state));
+                         ((isMain || foreign) && lookInPython(unlocked.state));
     });
   } catch (const Error &) {
     if (raised)

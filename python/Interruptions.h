@@ -19,10 +19,12 @@ public:
   static void findMainThread();
 
 private:
-  bool handleSignals(PyThreadState *state);
+  bool lookInPython(PyThreadState *state);
 
   /// The bytearray in which RunOptions mirrors `terminate`, or null.
   nb::object flag;
+  /// ONNX Runtime's RunOptions, which only Python can read, or null.
+  nb::object foreign;
   std::optional<nb::python_error> raised;
   int64_t lastLook = 0;
 };

@@ -1,3 +1,4 @@
+#include "api/CachedOnly.h"
 #include "api/Engine.h"
 #include "python/Interruptions.h"
 #include "rlx/Version.h"
@@ -28,6 +29,10 @@ NB_MODULE(_native, module) {
           nb::object type = nb::handle(static_cast<PyObject *>(errors))
                                 .attr(exceptionName(error.kind()));
           PyErr_SetObject(type.ptr(), toStr(error.what()).ptr());
+        } catch (const NotCached &) {
+          PyErr_SetNone(nb::handle(static_cast<PyObject *>(errors))
+                            .attr("NotCachedError")
+                            .ptr());
         }
       },
       nb::module_::import_("rlx._errors").release().ptr());

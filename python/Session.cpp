@@ -1,3 +1,4 @@
+#include "api/CachedOnly.h"
 #include "api/Engine.h"
 #include "api/ModelSource.h"
 #include "ir/Limits.h"
@@ -6,10 +7,12 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVector.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/set.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -46,8 +49,9 @@ class Session {
 public:
   Session(nb::handle model, const Dims &dims, unsigned level, unsigned threads,
           bool winograd, bool bf16, bool cache, bool ort,
-          const std::string &dataFolder, bool keepMemory)
-      : executable(open(model, dims, dataFolder,
+          const std::string &dataFolder, bool keepMemory, bool cachedOnly)
+      : cachedOnly(cachedOnly),
+        executable(open(model, dims, dataFolder,
                         {.level = level,
                          .winograd = winograd,
                          .threads = threads,
@@ -57,6 +61,10 @@ public:
                          .keepMemory = keepMemory})),
         inputIndex("input", executable.inputs()),
         outputIndex("output", executable.outputs()) {}
+
+  std::shared_ptr<Trace> startTrace() {
+    return detail::Engine::of(executable).trace = std::make_shared<Trace>();
+  }
 
   nb::list notices() const {
     nb::list sentences;
@@ -114,6 +122,9 @@ public:
     return arrays;
   }
 
+  /// Whether it raises NotCachedError where it would compile.
+  std::atomic<bool> cachedOnly;
+
 private:
   struct Inputs {
     llvm::SmallVector<Tensor, 4> tensors;
@@ -123,6 +134,7 @@ private:
   Executable open(nb::handle model, const Dims &dims,
                   const std::string &dataFolder,
                   const CompileOptions &options) {
+    llvm::SaveAndRestore effort(isCachedOnly, cachedOnly.load());
     auto pin = [&](Graph &graph) {
       texts.merge(graph.metadata());
       Dims known;
@@ -154,16 +166,23 @@ private:
   std::vector<Tensor> complete(std::span<const Tensor> inputs,
                                std::vector<Tensor> outputs, Stop stop) const {
     detail::Engine &engine = detail::Engine::of(executable);
+    llvm::SaveAndRestore effort(isCachedOnly, cachedOnly.load());
     auto isGiven = [](const Tensor &output) { return bool(output); };
+    auto place = [&](size_t index, std::span<const int64_t> shape) {
+      const Port &port = engine.outputs[index];
+      if (!outputs[index])
+        outputs[index] = Tensor::uninitialized(port.type.dtype,
+                                               {shape.begin(), shape.end()});
+      detail::Engine::checkOutput(port, outputs[index], shape);
+      return outputs[index].data();
+    };
     return reportingOutOfMemory([&] {
       if (llvm::none_of(outputs, isGiven))
         return engine.run(inputs, stop);
-      if (!llvm::all_of(outputs, isGiven))
-        for (auto [output, port, shape] : llvm::zip(
-                 outputs, engine.outputs, engine.outputShapes(inputs, stop)))
-          if (!output)
-            output = Tensor::uninitialized(port.type.dtype, shape);
-      engine.run(inputs, outputs, stop);
+      if (llvm::all_of(outputs, isGiven))
+        engine.run(inputs, outputs, stop);
+      else
+        engine.runPlacing(inputs, place, stop);
       return outputs;
     });
   }
@@ -200,14 +219,51 @@ private:
   PortIndex inputIndex, outputIndex;
 };
 
+nb::list closeTrace(Trace &trace) {
+  std::vector<Trace::Event> events;
+  {
+    WithoutGil unlocked;
+    events = trace.close();
+  }
+  nb::list rows;
+  for (const Trace::Event &event : events) {
+    using std::chrono::nanoseconds;
+    rows.append(nb::make_tuple(
+        toStr(event.node), toStr(event.ops),
+        nanoseconds(event.start.time_since_epoch()).count(),
+        nanoseconds(event.end.time_since_epoch()).count(), event.thread));
+  }
+  return rows;
+}
+
+/// `values` has each array beside the number of its ONNX type.
+nb::bytes replacing(const nb::bytes &model, const nb::dict &values) {
+  std::map<std::string, Tensor> tensors;
+  std::vector<nb::object> holders;
+  for (auto [name, pair] : values) {
+    Port port{nb::cast<std::string>(name),
+              {dtypeFromOnnx(nb::cast<int>(pair[1])).value()}};
+    tensors[port.name] = toInput(pair[0], port, holders.emplace_back());
+  }
+  std::string suffix =
+      replacingInitializers({model.c_str(), model.size()}, tensors);
+  return nb::bytes(suffix.data(), suffix.size());
+}
+
 } // namespace
 
 void bindSession(nb::module_ &module) {
+  nb::class_<Trace>(module, "Trace").def("close", closeTrace);
+  module.def("replacing_initializers", replacing);
   nb::class_<Session>(module, "Session")
       .def(nb::init<nb::handle, const Dims &, unsigned, unsigned, bool, bool,
-                    bool, bool, const std::string &, bool>(),
+                    bool, bool, const std::string &, bool, bool>(),
            "model"_a, "dims"_a, "level"_a, "threads"_a, "winograd"_a, "bf16"_a,
-           "cache"_a, "ort"_a, "data_folder"_a = "", "keep_memory"_a = true)
+           "cache"_a, "ort"_a, "data_folder"_a = "", "keep_memory"_a = true,
+           "cached_only"_a = false)
+      .def("_set_cached_only",
+           [](Session &self, bool is) { self.cachedOnly = is; })
+      .def("_start_trace", &Session::startTrace)
       .def_prop_ro("_inputs", &Session::inputPorts)
       .def_prop_ro("_outputs", &Session::outputPorts)
       .def_prop_ro("_metadata", &Session::metadata)

@@ -1,8 +1,5 @@
-# The wheel's extension has the objects of rlx_python and of the command, and the
-# parts of LLVM and MLIR that they reach, so it needs neither on the machine.
-
-add_library(rlx_wheel MODULE $<TARGET_OBJECTS:rlx_python> $<TARGET_OBJECTS:rlx_command>)
-nanobind_extension(rlx_wheel)
+# The wheel's libraries hold the parts of LLVM and MLIR that they reach, so they
+# need neither on the machine.
 
 # Linked as files, since the targets of all these would bring in libLLVM.so.
 rlx_static_closure(ours rlx_api)
@@ -13,21 +10,36 @@ find_library(RLX_STATIC_ZSTD libzstd.a REQUIRED)
 # library, so these two travel beside the extension.
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED CONFIG)
-target_link_libraries(rlx_wheel PRIVATE nanobind-static
-  -Wl,--start-group ${ours} ${llvm} -Wl,--end-group
-  ${RLX_STATIC_ZSTD} z onnx_proto protobuf::libprotobuf Threads::Threads ${CMAKE_DL_LIBS})
-target_link_options(rlx_wheel PRIVATE $<TARGET_PROPERTY:rlx_api,INTERFACE_LINK_OPTIONS>)
-add_dependencies(rlx_wheel rlx_api)
-
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/wheel.map)
-target_link_options(rlx_wheel PRIVATE LINKER:--version-script=${exports}
-  LINKER:--defsym=rlx_command=main LINKER:--gc-sections,--strip-all)
-set_target_properties(rlx_wheel PROPERTIES OUTPUT_NAME _native
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/wheel
-  LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN/lib)
-
 set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
-install(TARGETS rlx_wheel LIBRARY DESTINATION rlx ${in_wheel})
+
+function(rlx_wheel_library name file exports)
+  add_library(${name} MODULE ${ARGN})
+  target_link_libraries(${name} PRIVATE -Wl,--start-group ${ours} ${llvm} -Wl,--end-group
+    ${RLX_STATIC_ZSTD} z onnx_proto protobuf::libprotobuf Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(${name} PRIVATE $<TARGET_PROPERTY:rlx_api,INTERFACE_LINK_OPTIONS>
+    LINKER:--gc-sections,--strip-all)
+  add_dependencies(${name} rlx_api)
+  rlx_exports(${name} ${exports})
+  set_target_properties(${name} PROPERTIES OUTPUT_NAME ${file}
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/wheel INSTALL_RPATH $ORIGIN/lib)
+  install(TARGETS ${name} LIBRARY DESTINATION rlx ${in_wheel})
+endfunction()
+
+rlx_wheel_library(rlx_wheel _native ${CMAKE_CURRENT_SOURCE_DIR}/wheel.map
+  $<TARGET_OBJECTS:rlx_python> $<TARGET_OBJECTS:rlx_command>)
+nanobind_extension(rlx_wheel)
+target_link_libraries(rlx_wheel PRIVATE nanobind-static)
+target_link_options(rlx_wheel PRIVATE LINKER:--defsym=rlx_command=main)
+
+if(TARGET rlx_provider)
+  # It has a copy of its own, as programs without Python load it.
+  rlx_wheel_library(rlx_wheel_provider rlx_provider ${PROJECT_SOURCE_DIR}/provider/exports.map
+    $<TARGET_OBJECTS:rlx_provider_code>)
+  target_link_options(rlx_wheel_provider PRIVATE LINKER:-z,nodelete)
+  add_dependencies(rlx_wheel rlx_wheel_provider rlx_preload)
+  install(TARGETS rlx_preload LIBRARY DESTINATION rlx ${in_wheel})
+endif()
+
 install(FILES _rlx_command.py DESTINATION . ${in_wheel})
 # A wheel holds no links, so each library goes under the name that the loader asks for.
 get_target_property(onnx_library onnx_proto LOCATION)

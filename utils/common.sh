@@ -86,6 +86,15 @@ build_preset() {
   cmake --build "$root/build-$1" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@:2}"
 }
 
+# Brings build/applications up to date with applications.txt.
+prepare_applications() {
+  local folder=$build/applications wanted=$root/utils/applications.txt
+  ! cmp -s "$wanted" "$folder/applications.txt" || return 0
+  /usr/bin/python3 -m venv "$folder"
+  "$folder/bin/python" -m pip install -q --disable-pip-version-check --no-compile -r "$wanted"
+  cp "$wanted" "$folder"
+}
+
 # Brings build/venv up to date with requirements.txt.
 prepare_venv() {
   install_packages python3-venv

@@ -4,6 +4,7 @@ find_package(ONNX REQUIRED CONFIG)
 rlx_library(rlx_onnx
   SOURCES
     Activations.cpp
+    Appending.cpp
     Attention.cpp
     Bets.cpp
     Casts.cpp

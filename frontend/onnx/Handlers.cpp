@@ -46,3 +46,15 @@ const Handler *importer::findHandler(const onnx::NodeProto &node) {
   auto found = handlers.find(qualifiedOp(node));
   return found == handlers.end() ? nullptr : &found->second;
 }
+
+const CallHandler *importer::findCallHandler(const onnx::NodeProto &node) {
+  static const llvm::StringMap<CallHandler> handlers = [] {
+    llvm::StringMap<CallHandler> all;
+    for (auto family : {controlHandlers, sequenceHandlers})
+      for (const CallHandler &handler : family())
+        all.try_emplace(handler.op, handler);
+    return all;
+  }();
+  auto found = handlers.find(qualifiedOp(node));
+  return found == handlers.end() ? nullptr : &found->second;
+}

@@ -94,6 +94,11 @@ private:
 /// Throws the error that lists `lines`, unless there are none.
 void refuseParts(const std::vector<std::string> &lines);
 
+/// What to append to a serialized model, so that `tensors` replace the
+/// initializers of their names. Names that it lacks are ignored.
+std::string replacingInitializers(std::string_view model,
+                                  const std::map<std::string, Tensor> &tensors);
+
 /// To and from a serialized TensorProto.
 Tensor parseOnnxTensor(std::string_view bytes, const std::string &name);
 std::string serializeOnnxTensor(const Tensor &tensor, const std::string &name);

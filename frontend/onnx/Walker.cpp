@@ -18,18 +18,6 @@ constexpr int64_t maxNestedNodes = 1'000'000;
 /// Ends a node that needs a value whose problem has been noted already.
 struct IsBlocked {};
 
-const CallHandler *findCallHandler(const onnx::NodeProto &node) {
-  static const llvm::StringMap<CallHandler> handlers = [] {
-    llvm::StringMap<CallHandler> all;
-    for (auto family : {controlHandlers, sequenceHandlers})
-      for (const CallHandler &handler : family())
-        all.try_emplace(handler.op, handler);
-    return all;
-  }();
-  auto found = handlers.find(qualifiedOp(node));
-  return found == handlers.end() ? nullptr : &found->second;
-}
-
 void checkNestedNodes(double count) {
   if (count > maxNestedNodes)
     exhausted("graphs and functions expand to more than {0} nodes",

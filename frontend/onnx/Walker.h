@@ -36,6 +36,7 @@ struct CallHandler {
 std::vector<CallHandler> controlHandlers();
 std::vector<CallHandler> sequenceHandlers();
 const Handler *findHandler(const onnx::NodeProto &node);
+const CallHandler *findCallHandler(const onnx::NodeProto &node);
 
 /// Throws unless the item is a tensor.
 Value tensorOf(const Item &item);

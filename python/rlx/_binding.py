@@ -13,7 +13,7 @@ from rlx._dtypes import to_dtype
 from rlx._errors import InvalidError
 from rlx._options import RunOptions
 from rlx._providers import check_device
-from rlx._values import Array, OrtValue
+from rlx._values import Array, NoValue, OrtValue
 
 if TYPE_CHECKING:
     from rlx._session import InferenceSession
@@ -68,7 +68,7 @@ def _array_at(
 class IOBinding:
     """Each run reads and writes the bound memory in place. Names are checked by the run."""
 
-    def __init__(self, session: "InferenceSession") -> None:
+    def __init__(self, session: "InferenceSession | None") -> None:
         self._inputs: dict[str, Any] = {}
         # None stands for an output that each run allocates.
         self._targets: dict[str, Array | _Packed | None] = {}
@@ -94,7 +94,7 @@ class IOBinding:
         self._inputs[name] = _array_at(name, buffer_ptr, element_type, shape)
 
     def bind_ortvalue_output(self, name: str, ortvalue: OrtValue) -> None:
-        self._targets[name] = ortvalue.numpy()
+        self._targets[name], self._results = ortvalue.numpy(), None
 
     def bind_output(
         self,
@@ -107,15 +107,16 @@ class IOBinding:
     ) -> None:
         """Without `buffer_ptr`, each run allocates the output."""
         check_device(device_type)
+        self._results = None
         self._targets[name] = (
             None if buffer_ptr is None else _array_at(name, buffer_ptr, element_type, shape)
         )
 
     def get_outputs(self) -> list[OrtValue]:
-        """The last run's outputs, in the order that they were bound."""
-        if self._results is None:
-            raise InvalidError("there are no outputs before run_with_iobinding")
-        return [OrtValue(array) for array in self._results]
+        """The outputs, in the order that they were bound. Before a run, one that the run is to
+        allocate has no value."""
+        arrays = self._results or _arrays(self._targets).values()
+        return [NoValue() if array is None else OrtValue(array) for array in arrays]
 
     def copy_outputs_to_cpu(self) -> list[Array]:
         return [value.numpy().copy() for value in self.get_outputs()]
@@ -133,13 +134,16 @@ class IOBinding:
     def synchronize_outputs(self) -> None:
         """The CPU's memory needs no synchronizing."""
 
-    def _run(self, session: "InferenceSession", options: RunOptions | None) -> None:
-        if not self._targets:
-            raise InvalidError("no output is bound")
+    def _feed(self) -> dict[str, Any]:
         for each in self._inputs.values():
             if isinstance(each, _Packed):
                 each.unpack()
-        self._results = session._run_into(_arrays(self._targets), _arrays(self._inputs), options)
+        return _arrays(self._inputs)
+
+    def _run(self, session: "InferenceSession", options: RunOptions | None) -> None:
+        if not self._targets:
+            raise InvalidError("no output is bound")
+        self._results = session._run_into(_arrays(self._targets), self._feed(), options)
         for each in self._targets.values():
             if isinstance(each, _Packed):
                 each.pack()

@@ -15,3 +15,7 @@ class UnsupportedError(Error, NotImplementedError):
 
 class InternalError(Error, RuntimeError):
     """rlx has a bug."""
+
+
+class NotCachedError(Exception):
+    """A session that was told not to compile would have to. Only the launcher meets it."""

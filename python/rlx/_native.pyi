@@ -69,6 +69,14 @@ class Graph:
     def pin(self, dims: Mapping[str, int]) -> Graph:
         """A copy, with values in place of these symbols."""
 
+def replacing_initializers(model: bytes, values: dict[str, tuple[NDArray[Any], int]]) -> bytes:
+    """What to append to the model. Each array has the number of its ONNX type."""
+
+@final
+class Trace:
+    def close(self) -> list[tuple[str, str, int, int, int]]:
+        """The node, ops, start, end and thread of each kernel. A whole run has no ops."""
+
 class Session:
     def __init__(
         self,
@@ -82,6 +90,7 @@ class Session:
         ort: bool,
         data_folder: str = "",
         keep_memory: bool = True,
+        cached_only: bool = False,
     ) -> None:
         """Pins those of `dims` that the model has."""
 
@@ -95,6 +104,8 @@ class Session:
     def _pinned(self) -> set[str]: ...
     @property
     def _data_files(self) -> dict[str, Path]: ...
+    def _set_cached_only(self, value: bool, /) -> None: ...
+    def _start_trace(self) -> Trace: ...
     def _notices(self) -> list[str]: ...
     def run(
         self,

@@ -1,8 +1,10 @@
 """ONNX Runtime's option classes. docs/python.md says which fields have an effect."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from enum import IntEnum
-from typing import Self
+from typing import Any, Self
 
 from rlx._errors import InvalidError
 
@@ -59,6 +61,24 @@ class SessionOptions(_Options):
     use_per_session_threads: bool = True
 
     _dims: dict[str, int] = field(default_factory=dict, init=False, repr=False)
+    _libraries: list[str] = field(default_factory=list, init=False, repr=False)
+    _initializers: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def add_initializer(self, name: str, value: Any, /) -> None:
+        """An OrtValue that replaces the model's initializer of this name, if it has one."""
+        if name in self._initializers:
+            raise InvalidError(f"the initializer {name!r} has been added already")
+        self._initializers[name] = value.numpy()
+
+    def add_external_initializers(self, names: Sequence[str], values: Sequence[Any], /) -> None:
+        if len(names) != len(values):
+            raise InvalidError("names and values must have the same length")
+        for name, value in zip(names, values, strict=True):
+            self.add_initializer(name, value)
+
+    def register_custom_ops_library(self, path: str | os.PathLike[str], /) -> None:
+        """Only the fallback can use its ops."""
+        self._libraries.append(os.fspath(path))
 
     def add_free_dimension_override_by_name(self, name: str, value: int, /) -> None:
         """Pins a symbol: the code is compiled for this value and takes no other."""

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rlx._errors import InvalidError, UnsupportedError
+from rlx._ort import PROVIDER
 
 CPU = "CPUExecutionProvider"
 
-Providers = Sequence[str | tuple[str, Mapping[Any, Any]]]
+Providers = str | Sequence[str | tuple[str, Mapping[Any, Any]]]
 ProviderOptions = Sequence[Mapping[Any, Any]]
 
 
@@ -26,13 +27,13 @@ def get_device() -> str:
 
 def check_providers(providers: Providers | None, options: ProviderOptions | None) -> None:
     if isinstance(providers, str):
-        raise InvalidError(f"providers is a list, such as [{providers!r}]")
+        providers = [providers]
     if providers and options and len(providers) != len(options):
         raise InvalidError("providers and provider_options must have the same length")
     for provider in providers or ():
         match provider:
             case str(name) | (str(name), Mapping()):
-                if name != CPU:
+                if name not in (CPU, PROVIDER):
                     warnings.warn(f"rlx has no {name}, and runs on the CPU", stacklevel=3)
             case _:
                 raise InvalidError(f"a provider is a name or (name, options), found {provider!r}")

@@ -3,24 +3,33 @@
 import copy
 import os
 import threading
+import time
 import warnings
+import weakref
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
 from typing import Any
 
 from rlx._binding import IOBinding
-from rlx._dtypes import TYPE_NAMES
-from rlx._errors import InvalidError
-from rlx._native import Graph, Port, Session
+from rlx._delegate import Delegate
+from rlx._dtypes import TYPE_NAMES, number_of
+from rlx._errors import InvalidError, UnsupportedError
+from rlx._native import Graph, Port, Session, replacing_initializers
 from rlx._options import GraphOptimizationLevel, RunOptions, SessionOptions
 from rlx._origin import Origin, unpacked
-from rlx._ort import load_onnxruntime
+from rlx._ort import load_onnxruntime, package_folder
 from rlx._providers import CPU, ProviderOptions, Providers, check_providers
+from rlx._settings import DATA_FOLDER, compile_options, wants_fallback
 from rlx._values import Array, OrtValue
+
+Model = str | bytes | os.PathLike[str] | Graph
 
 # What ONNX Runtime reports for a model without a version.
 _NO_VERSION = 2**63 - 1
-_DATA_FOLDER = "session.model_external_initializers_file_folder_path"
+# What a pickle leaves out of the attributes.
+_OWN = {"_options", "_first_options", "_origin", "_delegate", "_finish_profile", "_created_ns"}
+_OWN |= {"_model_path", "_model_bytes", "run", "_run_into"}
 
 
 @dataclass(frozen=True)
@@ -41,33 +50,50 @@ class ModelMetadata:
     custom_metadata_map: dict[str, str]
 
 
+def _node_args(theirs: Iterable[Any]) -> list[NodeArg]:
+    return [NodeArg(each.name, each.type, each.shape) for each in theirs]
+
+
 def _check_options(options: SessionOptions) -> None:
     if options.intra_op_num_threads < 0:
         raise InvalidError(f"intra_op_num_threads is negative: {options.intra_op_num_threads}")
-    for field in ("enable_profiling", "optimized_model_filepath"):
-        if getattr(options, field):
-            warnings.warn(f"rlx ignores SessionOptions.{field}, and writes no file", stacklevel=3)
-
-
-def _choice(options: SessionOptions, key: str, default: str, other: str) -> str:
-    value = options._entries.get(key, default)
-    if value not in (default, other):
-        raise InvalidError(f"the entry {key!r} should be {other!r} or {default!r}, found {value!r}")
-    return value
+    if options.optimized_model_filepath:
+        message = "rlx ignores SessionOptions.optimized_model_filepath, and writes no file"
+        warnings.warn(message, stacklevel=4)
 
 
 def _with_folder(options: SessionOptions, folder: str) -> SessionOptions:
     changed = copy.deepcopy(options)
-    changed.add_session_config_entry(_DATA_FOLDER, folder)
+    changed.add_session_config_entry(DATA_FOLDER, folder)
     return changed
+
+
+def _with_initializers(model: Model, options: SessionOptions) -> tuple[bytes, SessionOptions]:
+    """The model with the options' initializers in it, and options without them."""
+    if isinstance(model, Graph):
+        raise UnsupportedError("only an ONNX model has initializers to replace")
+    if not isinstance(model, bytes):
+        options = _with_folder(options, str(Path(model).absolute().parent))
+        try:
+            model = Path(model).read_bytes()
+        except OSError as error:
+            raise InvalidError(f"cannot read {os.fspath(model)!r}: {error.strerror}") from error
+    values = {name: (each, number_of(each.dtype)) for name, each in options._initializers.items()}
+    options = copy.copy(options)
+    options._initializers = {}
+    return model + replacing_initializers(model, values), options
 
 
 class InferenceSession(Session):
     """A model compiled for this CPU. Any number of threads may run it at once."""
 
+    # If it has one, the base class is not initialized.
+    _delegate: Delegate | None = None
+    _finish_profile: Callable[[], str | None] | None = None
+
     def __init__(
         self,
-        path_or_bytes: str | bytes | os.PathLike[str] | Graph,
+        path_or_bytes: Model,
         sess_options: SessionOptions | None = None,
         providers: Providers | None = None,
         provider_options: ProviderOptions | None = None,
@@ -75,45 +101,72 @@ class InferenceSession(Session):
     ) -> None:
         """`kwargs` steer ONNX Runtime's own optimizers and fallback, and have no effect."""
         check_providers(providers, provider_options)
+        self._created_ns = time.time_ns()
+        model = path_or_bytes
+        self._model_path = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+        self._model_bytes = model if isinstance(model, bytes) else None
         self._options = options = sess_options or SessionOptions()
         if not isinstance(options, SessionOptions):
-            raise TypeError(f"sess_options should be rlx.SessionOptions, found {type(options)}")
-        _check_options(options)
-        self._origin = Origin(path_or_bytes)
+            # ONNX Runtime's do not tell all that they hold, such as replaced weights.
+            raise TypeError(
+                f"sess_options should be rlx.SessionOptions, found {type(options)}; after "
+                "rlx.install(), ONNX Runtime's own classes run on rlx"
+            )
+        if options._initializers:
+            model, options = _with_initializers(model, options)
+        self._origin = Origin(model)
         # The caller may go on to change its options, for another session.
         self._first_options = copy.deepcopy(options)
-        ort = _choice(options, "rlx.fallback", "none", "ort") == "ort"
-        if ort:
+        falls_back = wants_fallback(options._entries)
+        try:
+            self._compile(model, options, falls_back)
+        except UnsupportedError as refusal:
+            if not falls_back or isinstance(model, Graph) or not package_folder():
+                raise
+            try:
+                self._delegate = delegate = Delegate(model, options)
+            except UnsupportedError:
+                raise refusal from None
+            vars(self).update(run=delegate.run, _run_into=delegate.run_into)
+            how = "but for the parts that rlx can compile" if delegate.is_split else "whole"
+            reason = str(refusal).partition("\nand the fallback failed")[0]
+            warnings.warn(f"the model runs in ONNX Runtime, {how}: {reason}", stacklevel=2)
+
+    def _compile(self, model: Model, options: SessionOptions, falls_back: bool) -> None:
+        _check_options(options)
+        if falls_back:
             load_onnxruntime()
         plain = options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL
         super().__init__(
-            path_or_bytes,
+            model,
             dims=options._dims,
             level=0 if plain else 2,
-            threads=options.intra_op_num_threads,
-            winograd=_choice(options, "rlx.winograd", "1", "0") == "1",
-            bf16=_choice(options, "rlx.precision", "f32", "bf16") == "bf16",
-            cache=_choice(options, "rlx.cache", "1", "0") == "1",
-            ort=ort,
-            data_folder=options._entries.get(_DATA_FOLDER, ""),
+            ort=falls_back,
+            data_folder=options._entries.get(DATA_FOLDER, ""),
             keep_memory=options.enable_cpu_mem_arena,
+            **compile_options(options._entries, options.intra_op_num_threads),
         )
+        if options.enable_profiling:
+            from rlx._profiling import Profiler
+
+            profiler = Profiler(options.profile_file_prefix, self._created_ns, self._start_trace())
+            # As in ONNX Runtime, a session that ends first writes its profile then.
+            self._finish_profile = weakref.finalize(self, profiler.write)
         self._origin.note_data_files(self._data_files)
         # One SessionOptions often serves several models, so an unknown name is no error.
         for name in sorted(options._dims.keys() - self._pinned):
-            warnings.warn(f"the model has no dimension {name!r} to pin", stacklevel=2)
+            warnings.warn(f"the model has no dimension {name!r} to pin", stacklevel=3)
         for notice in self._notices():
-            warnings.warn(notice, stacklevel=2)
+            warnings.warn(notice, stacklevel=3)
 
     # Pickles are stored, so their state is plain data that each later release must read.
     def __getstate__(self) -> dict[str, Any]:
-        own = ("_options", "_first_options", "_origin")
         options = self._first_options
         return {
             "model": self._origin.export(),
             "data": self._origin.export_data(),
             "options": asdict(options),
-            "attributes": {key: value for key, value in vars(self).items() if key not in own},
+            "attributes": {key: value for key, value in vars(self).items() if key not in _OWN},
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -142,15 +195,24 @@ class InferenceSession(Session):
         ]
 
     def get_inputs(self) -> list[NodeArg]:
+        if self._delegate:
+            return _node_args(self._delegate.session.get_inputs())
         return self._describe(port for port in self._inputs if not port.has_default)
 
     def get_overridable_initializers(self) -> list[NodeArg]:
+        if self._delegate:
+            return _node_args(self._delegate.session.get_overridable_initializers())
         return self._describe(port for port in self._inputs if port.has_default)
 
     def get_outputs(self) -> list[NodeArg]:
+        if self._delegate:
+            return _node_args(self._delegate.session.get_outputs())
         return self._describe(self._outputs)
 
     def get_modelmeta(self) -> ModelMetadata:
+        if self._delegate:
+            theirs = self._delegate.session.get_modelmeta()
+            return ModelMetadata(*(getattr(theirs, each.name) for each in fields(ModelMetadata)))
         entries = self._metadata
         texts = ("producer_name", "graph_name", "domain", "description", "graph_description")
         return ModelMetadata(
@@ -162,6 +224,15 @@ class InferenceSession(Session):
                 if key.startswith("custom.")
             },
         )
+
+    def end_profiling(self) -> str:
+        """Writes the profile, and returns its file's name. That is "" if none is being taken."""
+        if self._delegate:
+            return str(self._delegate.session.end_profiling())
+        return (self._finish_profile and self._finish_profile()) or ""
+
+    def get_profiling_start_time_ns(self) -> int:
+        return self._created_ns if self._options.enable_profiling else 0
 
     def get_session_options(self) -> SessionOptions:
         return self._options

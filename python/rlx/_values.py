@@ -13,6 +13,20 @@ from rlx._providers import check_device
 Array = NDArray[Any]
 
 
+class _Capsule:
+    """NumPy takes a capsule only from the object that makes it."""
+
+    def __init__(self, capsule: Any) -> None:
+        self._capsule = capsule
+
+    def __dlpack__(self, **_: Any) -> Any:
+        return self._capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        cpu = 1
+        return cpu, 0
+
+
 class OrtValue:
     """A dense tensor in the CPU's memory."""
 
@@ -22,7 +36,7 @@ class OrtValue:
 
     @classmethod
     def ortvalue_from_numpy(
-        cls, numpy_obj: Array, /, device_type: str = "cpu", device_id: int = 0
+        cls, numpy_obj: Array, /, device_type: str = "cpu", device_id: int = 0, vendor_id: int = -1
     ) -> "OrtValue":
         """Shares the array's memory if that is dense."""
         check_device(device_type)
@@ -45,13 +59,15 @@ class OrtValue:
         element_type: int | DTypeLike,
         device_type: str = "cpu",
         device_id: int = 0,
+        vendor_id: int = -1,
     ) -> "OrtValue":
         check_device(device_type)
         return cls(np.zeros(shape, to_dtype(element_type)))
 
     @classmethod
     def from_dlpack(cls, data: Any, /) -> "OrtValue":
-        return cls(np.from_dlpack(data))
+        """Shares the memory of a DLPack capsule, or of what has `__dlpack__`."""
+        return cls(np.from_dlpack(data if hasattr(data, "__dlpack__") else _Capsule(data)))
 
     def numpy(self) -> Array:
         return self._array
@@ -102,3 +118,20 @@ class OrtValue:
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._array.__dlpack_device__()
+
+
+class NoValue(OrtValue):
+    """An output that a run has yet to allocate."""
+
+    def __init__(self) -> None:
+        pass
+
+    @property
+    def _array(self) -> Array:  # type: ignore[override]
+        raise InvalidError("there are no outputs before run_with_iobinding")
+
+    def has_value(self) -> bool:
+        return False
+
+    def is_tensor(self) -> bool:
+        return False

@@ -26,7 +26,7 @@ FOREIGN = parser.parse_model(
 ).SerializeToString()
 ONES = {"x": np.ones((256, 256), np.float32)}
 
-pytestmark = pytest.mark.filterwarnings("ignore:the whole model runs in ONNX Runtime")
+pytestmark = pytest.mark.filterwarnings("ignore:the model runs in ONNX Runtime")
 
 
 def options(threads=2, **entries):

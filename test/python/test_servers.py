@@ -195,7 +195,7 @@ def test_bound_memory_packs_4_bit_elements():
     assert room.tolist() == [*packed, 99, 99]
 
 
-@pytest.mark.filterwarnings("ignore:the whole model runs in ONNX Runtime")
+@pytest.mark.filterwarnings("ignore:the model runs in ONNX Runtime")
 def test_the_fallback_passes_f8e8m0_on():
     header = '<ir_version: 12, opset_import: ["": 24, "ai.onnx.ml": 3]> m '
     graph = """(float8e8m0[2] x) => (float[2] y) {

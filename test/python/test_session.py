@@ -157,9 +157,8 @@ def test_bad_arguments(session):
         rlx.InferenceSession(MODEL, ["CPUExecutionProvider"])
     with pytest.raises(rlx.InvalidError, match="negative"):
         rlx.InferenceSession(MODEL, rlx.SessionOptions(intra_op_num_threads=-1))
-    for providers in ("CPUExecutionProvider", [3]):
-        with pytest.raises(rlx.InvalidError, match="provider"):
-            session.set_providers(providers)
+    with pytest.raises(rlx.InvalidError, match="provider"):
+        session.set_providers([3])
     with pytest.raises(rlx.InvalidError, match="same length"):
         session.set_providers(["CPUExecutionProvider"], [{}, {}])
     with pytest.raises(rlx.InvalidError, match="no entry 'key'"):
@@ -185,7 +184,9 @@ def test_bad_bindings(session):
     with pytest.raises(rlx.InvalidError, match="no output is bound"):
         session.run_with_iobinding(binding)
     with pytest.raises(rlx.InvalidError, match="no outputs before"):
-        binding.get_outputs()
+        unrun = session.io_binding()
+        unrun.bind_output("total")
+        unrun.copy_outputs_to_cpu()
     with pytest.raises(rlx.UnsupportedError, match="cuda"):
         binding.bind_output("total", "cuda")
     with pytest.raises(rlx.InvalidError, match="null"):
@@ -209,12 +210,14 @@ def test_bad_values():
 
 
 def test_what_cannot_be_honoured_warns():
-    options = rlx.SessionOptions(enable_profiling=True)
+    options = rlx.SessionOptions(optimized_model_filepath="m.onnx")
     options.add_free_dimension_override_by_name("length", 4)
     providers = [("CUDAExecutionProvider", {"device_id": 0}), "CPUExecutionProvider"]
     with pytest.warns(UserWarning) as caught:
         session = rlx.InferenceSession(MODEL, options, providers)
-    for warning, subject in zip(caught, ["CUDA", "enable_profiling", "'length'"], strict=True):
+    for warning, subject in zip(
+        caught, ["CUDA", "optimized_model_filepath", "'length'"], strict=True
+    ):
         assert subject in str(warning.message)
         assert warning.filename == __file__
     assert_equal(session.run(["total"], FEED), [TOTAL])

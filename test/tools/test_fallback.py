@@ -38,7 +38,7 @@ def test_result_and_notice(ort):
     np.testing.assert_array_equal(ort.run(SCALED, x=X)[0], (X - 1) * 2, strict=True)
     assert ort.run(SCALED, x=X[:0])[0].shape == (0, 3)
     note = ort.call("run", SCALED, *ort.flags).stderr
-    assert "rlx: note: the whole model runs in ONNX Runtime" in note
+    assert "rlx: note: the model runs in ONNX Runtime, which leaves to rlx the parts" in note
     assert "node 'odd' (ai.onnx.ml.Scaler" in note
     assert "Relu" not in note
 

@@ -5,6 +5,7 @@ add_library(rlx_command OBJECT
   Compile.cpp
   Convert.cpp
   Diff.cpp
+  Exec.cpp
   Hash.cpp
   Inputs.cpp
   Inspect.cpp
@@ -27,3 +28,6 @@ rlx_uses_mlir(rlx_command)
 
 add_executable(rlx)
 target_link_libraries(rlx PRIVATE rlx_command)
+if(TARGET rlx_provider)
+  add_dependencies(rlx rlx_provider rlx_preload)
+endif()

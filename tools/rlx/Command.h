@@ -15,6 +15,9 @@ public:
       : SubCommand(name, description), examples(examples) {}
   virtual ~Command() = default;
 
+  /// Takes the words that the parser must not read, which are the last. Returns
+  /// how many it may.
+  virtual int takeVerbatim(int argc, char **argv) { return argc; }
   /// Prints to llvm::outs(), and throws on failure.
   virtual void execute() = 0;
 
@@ -33,6 +36,7 @@ std::unique_ptr<Command> makeInspect();
 std::unique_ptr<Command> makeConvert();
 std::unique_ptr<Command> makeHash();
 std::unique_ptr<Command> makeCache();
+std::unique_ptr<Command> makeExec();
 
 } // namespace rlx::cli
 

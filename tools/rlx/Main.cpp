@@ -22,9 +22,9 @@ int dispatch(int argc, char **argv) {
       entry.second->setHiddenFlag(cl::ReallyHidden);
   cl::SetVersionPrinter(printVersion);
 
-  std::array commands{makeRun(),     makeBench(),   makeProfile(),
-                      makeCompile(), makeInspect(), makeConvert(),
-                      makeHash(),    makeCache(),   makeDiff()};
+  std::array commands{
+      makeRun(),     makeBench(), makeProfile(), makeCompile(), makeInspect(),
+      makeConvert(), makeHash(),  makeCache(),   makeDiff(),    makeExec()};
   llvm::StringRef word = argc > 1 ? argv[1] : "";
   Command *chosen = nullptr;
   std::string examples = "\nEXAMPLES:\n";
@@ -35,6 +35,8 @@ int dispatch(int argc, char **argv) {
       examples += command->examples;
   }
   cl::extrahelp help(examples);
+  if (chosen)
+    argc = chosen->takeVerbatim(argc, argv);
 
   if ((chosen || word.starts_with("-")) &&
       !cl::ParseCommandLineOptions(

@@ -1,0 +1,1 @@
+"""Puts rlx behind the ONNX Runtime sessions of a program that knows nothing of it."""

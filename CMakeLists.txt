@@ -15,10 +15,10 @@ endif()
 option(RLX_BUILD_TESTS "Build the tests and examples" ON)
 option(RLX_BUILD_PYTHON "Build the Python package; needs nanobind and NumPy" OFF)
 
-find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
-if(NOT LLVM_VERSION_MAJOR EQUAL 22)
-  message(FATAL_ERROR "rlx needs LLVM and MLIR 22, found ${LLVM_VERSION}")
-endif()
+set(RLX_CONDA_PREFIX "" CACHE PATH "An environment that utils/make-conda-env made")
+
+include(cmake/Llvm.cmake)
+include(cmake/Onnx.cmake)
 find_package(Threads REQUIRED)
 # Optional. The scripts in utils/ fetch it to this folder.
 find_path(RLX_ORT_INCLUDE_DIR onnxruntime_c_api.h

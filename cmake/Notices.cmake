@@ -1,5 +1,23 @@
-# The Debian packages whose headers put code into every build of rlx.
-set(RLX_COMPILED_IN llvm-22-dev libmlir-22-dev libonnx-dev libprotobuf-dev nlohmann-json3-dev)
+# The packages whose headers put code into every build of rlx.
+if(RLX_CONDA_PREFIX)
+  set(RLX_COMPILED_IN llvmdev mlir libonnx libprotobuf libabseil nlohmann_json)
+  set(RLX_ZSTD_PACKAGE zstd-static)
+else()
+  set(RLX_COMPILED_IN llvm-22-dev libmlir-22-dev libonnx-dev libprotobuf-dev nlohmann-json3-dev)
+  set(RLX_ZSTD_PACKAGE libzstd-dev)
+endif()
+
+# A conda package's licences stay where it was unpacked.
+function(rlx_install_conda_notices package)
+  file(GLOB record ${RLX_CONDA_PREFIX}/conda-meta/${package}-[0-9]*.json)
+  file(READ ${record} text)
+  string(JSON folder GET "${text}" extracted_package_dir)
+  file(GLOB_RECURSE licences ${folder}/info/licenses/*)
+  foreach(licence IN LISTS licences)
+    cmake_path(GET licence FILENAME name)
+    install(FILES ${licence} RENAME ${package}.${name} ${ARGN})
+  endforeach()
+endfunction()
 
 # rlx_install_notices(PACKAGES ... OPTIONS ...): installs each Debian package's
 # copyright file, and the common licences that it refers to, and the licence of
@@ -8,6 +26,10 @@ set(RLX_COMPILED_IN llvm-22-dev libmlir-22-dev libonnx-dev libprotobuf-dev nlohm
 function(rlx_install_notices)
   cmake_parse_arguments(ARG "" "" "PACKAGES;OPTIONS" ${ARGN})
   foreach(package IN LISTS ARG_PACKAGES)
+    if(RLX_CONDA_PREFIX)
+      rlx_install_conda_notices(${package} ${ARG_OPTIONS})
+      continue()
+    endif()
     set(copyright /usr/share/doc/${package}/copyright)
     install(FILES ${copyright} RENAME ${package}.copyright ${ARG_OPTIONS})
     # Without the file rlx still builds, and only installing it fails.

@@ -1,6 +1,3 @@
-find_package(Protobuf REQUIRED)
-find_package(ONNX REQUIRED CONFIG)
-
 add_library(rlx_provider_adding STATIC adding.c)
 target_include_directories(rlx_provider_adding PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(rlx_provider_adding PUBLIC rlx_ort_headers)

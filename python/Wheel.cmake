@@ -6,11 +6,22 @@ rlx_static_closure(ours rlx_api)
 list(TRANSFORM ours REPLACE ".+" "$<TARGET_FILE:\\0>")
 file(GLOB llvm ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
 find_library(RLX_STATIC_ZSTD libzstd.a REQUIRED)
-# Debian has no static ONNX, and its static protobuf is not fit for a shared
-# library, so these two travel beside the extension.
-find_package(Protobuf REQUIRED)
-find_package(ONNX REQUIRED CONFIG)
 set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
+
+if(RLX_CONDA_PREFIX)
+  set(libraries ${RLX_CONDA_PREFIX}/lib)
+else()
+  # Debian has no static ONNX, and its static protobuf is not fit for a shared
+  # library, so these two travel beside the extension. A wheel holds no links, so
+  # each goes under the name that the loader asks for.
+  set(libraries $ORIGIN/lib)
+  get_target_property(onnx_library onnx_proto LOCATION)
+  foreach(library ${onnx_library} ${Protobuf_LIBRARY})
+    file(REAL_PATH ${library} library)
+    string(REGEX MATCH "[^/]+\\.so\\.[0-9]+" soname ${library})
+    install(FILES ${library} RENAME ${soname} DESTINATION rlx/lib ${in_wheel})
+  endforeach()
+endif()
 
 function(rlx_wheel_library name file exports)
   add_library(${name} MODULE ${ARGN})
@@ -21,7 +32,7 @@ function(rlx_wheel_library name file exports)
   add_dependencies(${name} rlx_api)
   rlx_exports(${name} ${exports})
   set_target_properties(${name} PROPERTIES OUTPUT_NAME ${file}
-    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/wheel INSTALL_RPATH $ORIGIN/lib)
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/wheel INSTALL_RPATH ${libraries})
   install(TARGETS ${name} LIBRARY DESTINATION rlx ${in_wheel})
 endfunction()
 
@@ -41,16 +52,9 @@ if(TARGET rlx_provider)
 endif()
 
 install(FILES _rlx_command.py DESTINATION . ${in_wheel})
-# A wheel holds no links, so each library goes under the name that the loader asks for.
-get_target_property(onnx_library onnx_proto LOCATION)
-foreach(library ${onnx_library} ${Protobuf_LIBRARY})
-  file(REAL_PATH ${library} library)
-  string(REGEX MATCH "[^/]+\\.so\\.[0-9]+" soname ${library})
-  install(FILES ${library} RENAME ${soname} DESTINATION rlx/lib ${in_wheel})
-endforeach()
 
 set(as_notice DESTINATION rlx/notices ${in_wheel})
-rlx_install_notices(PACKAGES ${RLX_COMPILED_IN} libzstd-dev OPTIONS ${as_notice})
+rlx_install_notices(PACKAGES ${RLX_COMPILED_IN} ${RLX_ZSTD_PACKAGE} OPTIONS ${as_notice})
 file(GLOB licence ${NB_DIR}/../nanobind-*.dist-info/licenses/LICENSE)
 install(FILES "${licence}" RENAME nanobind.copyright ${as_notice})
 # The hash table inside nanobind has its licence only at the top of its headers.

@@ -42,12 +42,12 @@ install_packages() {
 
 # Installs the toolchain and configures build/, unless that was done before.
 configure_build() {
-  install_packages cmake ninja-build ccache clang-22 lld-22 libmlir-22-dev \
-    mlir-22-tools llvm-22-dev llvm-22-tools libonnx-dev libprotobuf-dev \
-    protobuf-compiler nlohmann-json3-dev libgtest-dev libgmock-dev libzstd-dev \
-    zlib1g-dev libc6-dev-arm64-cross python3-venv python3-dev
+  local toolchain
+  mapfile -t toolchain < <(cut -d ' ' -f 1 "$root/cmake/debian-packages.txt")
+  install_packages "${toolchain[@]}" cmake ninja-build ccache llvm-22-tools libgtest-dev \
+    libgmock-dev python3-venv python3-dev
   prepare_venv
-  fetch_ort_header || echo "Building without the ONNX Runtime fallback" >&2
+  fetch_ort_header || echo "Building without the provider and the fallback" >&2
   [[ ! -f $build/build.ninja || ! -d $build/python ]] || return 0
   # The time goes to LLVM and to generated code, so the preset has -O1, which
   # builds much faster. Its settings of ccache let all checkouts share objects,

@@ -7,7 +7,9 @@ set(embedded ${header})
 foreach(arch x86_64 aarch64)
   # Debian keeps another architecture's libc here.
   set(libc /usr/${arch}-linux-gnu/include)
-  if(NOT arch STREQUAL CMAKE_SYSTEM_PROCESSOR AND NOT EXISTS ${libc}/stdio.h)
+  if(RLX_CONDA_PREFIX)
+    set(libc ${RLX_CONDA_PREFIX}/${arch}-conda-linux-gnu/sysroot/usr/include)
+  elseif(NOT arch STREQUAL CMAKE_SYSTEM_PROCESSOR AND NOT EXISTS ${libc}/stdio.h)
     message(FATAL_ERROR "rlx needs the headers of libc for ${arch} in ${libc}. "
       "Debian has them in libc6-dev-arm64-cross and libc6-dev-amd64-cross.")
   endif()

@@ -1,6 +1,3 @@
-find_package(Protobuf REQUIRED)
-find_package(ONNX REQUIRED CONFIG)
-
 rlx_library(rlx_onnx
   SOURCES
     Activations.cpp

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from installing import BUILD, DIGITS, ROOT, exports, loaded_by, output
+from plugged import ORT_LIBRARY, WHOLE, compiled
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +30,13 @@ def test_the_tools_need_nothing_from_the_build(prefix):
         assert not [path for path in loaded_by(binary).values() if path.is_relative_to(ROOT)]
     for file in prefix.rglob("*.cmake"):
         assert str(ROOT) not in file.read_text()
+
+
+def test_exec_finds_the_installed_provider(prefix, tmp_path):
+    program = compiled("program.c", tmp_path / "program", f'-DLOADED_FROM="{ORT_LIBRARY}"')
+    (tmp_path / "m.onnx").write_bytes(WHOLE)
+    command = ["env", "RLX_SUMMARY=1", prefix / "bin/rlx", "exec", program, tmp_path / "m.onnx"]
+    assert "2 of 2 nodes on rlx" in subprocess.run(command, capture_output=True, text=True).stderr
 
 
 def test_a_program_links_the_library(prefix, tmp_path):

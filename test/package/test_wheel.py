@@ -10,6 +10,8 @@ import onnx
 import pytest
 from installing import BUILD, DIGITS, ROOT, exports, loaded_by, output
 
+import rlx_backend
+
 # What manylinux lets a wheel expect of the system.
 SYSTEM = {"libc.so.6", "libm.so.6", "libgcc_s.so.1", "libstdc++.so.6", "libz.so.1"}
 
@@ -50,6 +52,28 @@ def test_the_extension_is_self_contained(site):
     bundled = {name for name, path in libraries.items() if path.is_relative_to(site)}
     assert bundled == {path.name for path in site.glob("rlx/lib/*")}
     assert libraries.keys() - bundled <= SYSTEM
+
+
+def test_the_provider_is_self_contained(site):
+    provider = site / "rlx/librlx_provider.so"
+    assert sorted(exports(provider)) == ["CreateEpFactories", "ReleaseEpFactory"]
+    outside = {name for name, path in loaded_by(provider).items() if not path.is_relative_to(site)}
+    assert outside <= SYSTEM
+    assert loaded_by(site / "rlx/librlx_preload.so").keys() == {"libc.so.6"}
+
+
+def test_the_command_preloads_the_wheels_library(site):
+    preloaded = output(*command("exec", "printenv", "LD_PRELOAD"), cwd=site)
+    assert preloaded == f"{site}/rlx/librlx_preload.so\n"
+
+
+def test_missing_packages_are_named_in_one_command(tmp_path):
+    rlx_backend.check_debian_packages()
+    (tmp_path / "usr").mkdir()
+    for folder in ("bin", "lib", "include"):
+        (tmp_path / "usr" / folder).symlink_to(f"/usr/{folder}")
+    with pytest.raises(SystemExit, match="\n  sudo apt-get install libc6-dev-arm64-cross\n"):
+        rlx_backend.check_debian_packages(tmp_path)
 
 
 @pytest.mark.parametrize("first, second", [("rlx", "onnxruntime"), ("onnxruntime", "rlx")])

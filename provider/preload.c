@@ -19,7 +19,9 @@ typedef void *LookUp(void *, const char *);
 
 static const char entryName[] = "OrtGetApiBase";
 static const char addedEntry[] = "rlx.has_added_initializers";
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+/// ONNX Runtime may call its own entry point, and so ours, as it loads a
+/// plugin.
+static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 /// The start of the table as it was: all that release 1.23 has.
 static OrtApi real;
 static char providerPath[PATH_MAX];
@@ -202,12 +204,12 @@ const OrtApiBase *OrtGetApiBase(void) {
   void *module = dladdr(__builtin_return_address(0), &caller)
                      ? dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
                      : NULL;
-  Entry *entry = (Entry *)libcLookUp()(RTLD_NEXT, entryName);
-  if (!entry && module)
-    entry = (Entry *)libcLookUp()(module, entryName);
+  Entry *entry = module ? (Entry *)libcLookUp()(module, entryName) : NULL;
+  if (!entry || entry == OrtGetApiBase)
+    entry = (Entry *)libcLookUp()(RTLD_NEXT, entryName);
   if (module)
     dlclose(module);
-  if (!entry || entry == OrtGetApiBase)
+  if (!entry)
     return NULL;
   adopt(entry);
   return entry();

@@ -3,14 +3,16 @@
 import contextlib
 import os
 import threading
+import time
 from typing import Protocol
 
 from rlx._launcher import summary
 from rlx._launcher.helper import Helper, Order
 
-# Loading the compiler holds the GIL, so it waits for the program to start up: until its first call
-# has returned, or it has created no session for this long.
-_PATIENCE_SECONDS = 0.5
+# The work would slow the program's start down, so each step of that puts it off by some seconds.
+AFTER_CREATING, DURING_FIRST_CALL, AFTER_FIRST_CALL = 2.0, 5.0, 0.3
+# Some programs never stop creating sessions.
+_LONGEST_WAIT_SECONDS = 5
 
 
 class Job(Protocol):
@@ -24,36 +26,35 @@ class Job(Protocol):
 class _Worker:
     def __init__(self) -> None:
         self.jobs: list[Job] = []
-        self.changed = threading.Condition()
+        self.lock = threading.Lock()
         self.thread: threading.Thread | None = None
-        self.is_hurried = self.is_closed = False
+        self.is_closed = False
+        self.start = 0.0
 
     def run(self) -> None:
-        with self.changed:
-            while not self.is_hurried and self.changed.wait(_PATIENCE_SECONDS):
-                pass
+        latest = time.monotonic() + _LONGEST_WAIT_SECONDS
+        while (left := min(self.start, latest) - time.monotonic()) > 0:
+            time.sleep(min(left, AFTER_FIRST_CALL))
         while True:
-            with self.changed:
+            with self.lock:
                 if not self.jobs or self.is_closed:
                     self.thread = None
                     return
                 job = self.jobs[0]
             job.prepare()
-            with self.changed:
+            with self.lock:
                 self.jobs = self.jobs[1:]
 
 
 _worker = _Worker()
 
 
-def submit(job: Job, *, hurry: bool) -> None:
+def submit(job: Job) -> None:
     worker = _worker
-    with worker.changed:
+    with worker.lock:
         if worker.is_closed:
             return
         worker.jobs.append(job)
-        worker.is_hurried |= hurry
-        worker.changed.notify()
         if worker.thread is None:
             thread = threading.Thread(target=worker.run, name="rlx", daemon=True)
             # No thread starts while Python exits, and the exit then sees to the job.
@@ -62,14 +63,12 @@ def submit(job: Job, *, hurry: bool) -> None:
                 worker.thread = thread
 
 
-def hurry() -> None:
-    with _worker.changed:
-        _worker.is_hurried = True
-        _worker.changed.notify()
+def put_off(seconds: float) -> None:
+    _worker.start = time.monotonic() + seconds
 
 
 def _close() -> None:
-    with _worker.changed:
+    with _worker.lock:
         _worker.is_closed = True
         jobs, _worker.jobs = _worker.jobs, []
     if orders := [order for job in jobs if (order := job.leftover())]:

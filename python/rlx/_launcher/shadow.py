@@ -38,7 +38,7 @@ class Shadow:
         # The extension's Session, or one of ONNX Runtime with the provider.
         self.engine: Any = None
         self.place = summary.RLX
-        self.is_serving = self.is_settled = self.is_helped = False
+        self.is_serving = self.is_settled = self.is_helped = self.was_called = False
         self.preparing_in = 0
         self.failures = 0
         self.feeds: dict[object, Feed] = {}
@@ -50,7 +50,8 @@ class Shadow:
                 raise UnsupportedError("the program profiles it there")
             self.recipe = Recipe(model, options, given_options)
             if self.is_background:
-                self._submit(hurry=False)
+                background.put_off(background.AFTER_CREATING)
+                self._submit()
             else:
                 self._open(cached_only=False)
                 self.is_serving = True
@@ -77,21 +78,27 @@ class Shadow:
                 return result
             start = time.perf_counter()
         # If the call is wrong, the program gets the exception that it knows.
-        result = on_ort()
+        result = on_ort() if self.was_called else self._call_first(on_ort)
         self.tally.add(summary.ORT, time.perf_counter() - start)
         if failure:
             self._count_failure(failure)
         elif not self.is_serving and not self.is_settled:
             self._keep(read_feed)
-            if self.preparing_in == os.getpid():
-                background.hurry()
-            else:
-                self._submit(hurry=True)
+            if self.preparing_in != os.getpid():
+                self._submit()
         return result
 
-    def _submit(self, *, hurry: bool) -> None:
+    def _call_first(self, on_ort: Callable[[], Result]) -> Result:
+        self.was_called = True
+        background.put_off(background.DURING_FIRST_CALL)
+        try:
+            return on_ort()
+        finally:
+            background.put_off(background.AFTER_FIRST_CALL)
+
+    def _submit(self) -> None:
         self.preparing_in, self.is_helped = os.getpid(), False
-        background.submit(self, hurry=hurry)
+        background.submit(self)
 
     def _keep(self, read_feed: Callable[[], Feed]) -> None:
         if len(self.feeds) >= _MAX_FEEDS:

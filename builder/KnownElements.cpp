@@ -31,7 +31,8 @@ std::vector<std::optional<rlx::Dim>> rlx::knownElements(Value list) {
     else if (joined && count > 0 && llvm::all_of(joined.getParts(), [](auto x) {
                return isStatic(shapeOf(x));
              }))
-      llvm::append_range(pending, llvm::reverse(joined.getParts()));
+      for (mlir::Value inner : llvm::reverse(joined.getParts()))
+        pending.push_back(inner);
     else
       elements.resize(elements.size() + count);
   }

@@ -61,12 +61,13 @@ auto members(std::same_as<Port> auto &port) {
 auto members(std::same_as<CacheEntry> auto &entry) {
   auto &[program, interface, outline, source] = entry;
   auto &[objects, weights, spans, symbols, dataSymbols, bufferCount, guards,
-         betsLate, kernels] = program;
+         betsLate, kernels, aliasing] = program;
+  auto &[lastReads, firstWrites] = aliasing;
   auto &[codeInputs, codeOutputs] = interface;
   auto &[inputs, outputs, shapeless, alwaysPinned] = outline;
   return std::tie(objects, spans, symbols, dataSymbols, bufferCount, guards,
-                  betsLate, kernels, codeInputs, codeOutputs, inputs, outputs,
-                  shapeless, alwaysPinned);
+                  betsLate, kernels, lastReads, firstWrites, codeInputs,
+                  codeOutputs, inputs, outputs, shapeless, alwaysPinned);
 }
 
 auto members(std::same_as<PipelineOptions> auto &options) {
@@ -321,7 +322,11 @@ std::optional<std::string> entryKey(const OnnxModel &model, Pinner pin,
     // The importer says which tensor's file it is.
     return std::nullopt;
   }
-  return inputs ? keyOf(options, serialize(*inputs), files) : std::nullopt;
+  return inputs ? keyOf(options,
+                        serialize(*inputs) +
+                            (model.decoding.lastLogits ? "last" : ""),
+                        files)
+                : std::nullopt;
 }
 
 std::vector<StringRef> CacheEntry::encode(const fs::path &path,

@@ -54,7 +54,7 @@ public:
   /// Gives an output its memory, once its shape is known.
   using Placer =
       llvm::function_ref<void *(size_t index, std::span<const int64_t> shape)>;
-  /// Asks `place` once for each output.
+  /// Asks `place` once for each output. That may overlap inputs.
   virtual void runPlacing(Tensors given, Placer place, Stop stop);
   virtual std::vector<std::vector<int64_t>> outputShapes(Tensors given,
                                                          Stop stop) = 0;

@@ -104,15 +104,9 @@ public:
 
   void runPlacing(Tensors given, Placer place, Stop stop) override {
     Call call(*this, stop);
-    std::vector<Tensor> results;
-    // After a lost bet, an output may have another shape.
     call.serve(given, [&] {
-      results.clear();
-      return call.session().program()->betsLate
-                 ? call.session().run(call.launcher, results)
-                 : call.session().runPlacing(call.launcher, place);
+      return call.session().runAnywhere(call.launcher, place);
     });
-    copyOut(results, place);
   }
 
   std::vector<std::vector<int64_t>> outputShapes(Tensors given,

@@ -274,7 +274,10 @@ Cases loadCases(const ModelSource &source, Pinner pin, Tapper tap) {
 }
 
 OpenModel openModel(const ModelSource &source, Pinner pin) {
-  return Source::of(source).open(pin);
+  OpenModel model = Source::of(source).open(pin);
+  if (auto *onnx = std::get_if<OnnxModel>(&model))
+    onnx->decoding = source.decoding;
+  return model;
 }
 
 void saveGraph(const Graph &graph, const fs::path &path,

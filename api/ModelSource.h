@@ -20,6 +20,8 @@ struct ModelSource {
   LoadOptions options;
   /// Where the external data of `bytes` is, if anywhere.
   std::filesystem::path dataFolder;
+  /// Only `openModel` heeds it, and only for ONNX.
+  Decoding decoding;
 };
 
 bool isOnnx(const ModelSource &source);

@@ -110,12 +110,45 @@ const Condition *Session::run(Launcher launcher, std::vector<Tensor> &results) {
   return runPlacing(launcher, place, /*placesAnew=*/true);
 }
 
+const Condition *Session::runAnywhere(Launcher launcher, Placer place) {
+  std::vector<Tensor> own;
+  if (loaded->betsLate) {
+    const Condition *guard = run(launcher, own);
+    if (!guard)
+      detail::Engine::copyOut(own, place);
+    return guard;
+  }
+  std::vector<void *> targets;
+  auto placeSafely = [&](size_t index, std::span<const int64_t> shape) {
+    void *data = place(index, shape);
+    if (!rlx_spoils_inputs(&loaded->description, inputViews.data(), index, data,
+                           outputViews[index].bytes))
+      return data;
+    targets.push_back(data);
+    own.push_back(
+        Tensor::uninitialized(loaded->interface.outputs[index].type.dtype,
+                              {shape.begin(), shape.end()}));
+    return own.back().data();
+  };
+  const Condition *guard = runPlacing(launcher, placeSafely);
+  if (!guard)
+    detail::Engine::copyOut(own, [&](size_t i, auto) { return targets[i]; });
+  return guard;
+}
+
 const Condition *Session::runInto(Launcher launcher, Tensors results) {
   auto place = [&](size_t index, std::span<const int64_t> shape) {
     detail::Engine::checkOutput(loaded->interface.outputs[index],
                                 results[index], shape);
     return results[index].data();
   };
+  auto aliasesInput = [&](const Tensor &result) {
+    return result && rlx_overlaps(result.data(), result.byteSize(),
+                                  inputViews.data(), inputViews.size());
+  };
+  // After a lost bet, the next variant needs the inputs as they were.
+  if (loaded->betsLate && llvm::any_of(results, aliasesInput))
+    return runAnywhere(launcher, place);
   try {
     return runPlacing(launcher, place);
   } catch (const Error &) {

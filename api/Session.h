@@ -46,10 +46,10 @@ public:
   const Condition *run(Launcher launcher, std::vector<Tensor> &results);
   /// Writes into `results`, which has a tensor for each output.
   const Condition *runInto(Launcher launcher, Tensors results);
-  /// Writes where `place` says. New memory need not be checked for overlaps.
+  /// Writes where `place` says, by way of other memory if that would spoil an
+  /// input, or if a bet may yet be lost.
   using Placer = detail::Engine::Placer;
-  const Condition *runPlacing(Launcher launcher, Placer place,
-                              bool placesAnew = false);
+  const Condition *runAnywhere(Launcher launcher, Placer place);
 
   /// Ends a call. Frees the work space if that is not to be kept, or has been
   /// far too large for the last few calls.
@@ -61,6 +61,9 @@ public:
 
 private:
   bool take(Tensors given);
+  /// New memory need not be checked for overlaps.
+  const Condition *runPlacing(Launcher launcher, Placer place,
+                              bool placesAnew = false);
   const Condition *check(rlx_fault fault) const;
   [[noreturn]] void refuseInput(rlx_fault fault) const;
 

@@ -78,12 +78,14 @@ def main() -> None:
             continue
         torch.manual_seed(0)
         config = transformers.AutoConfig.for_model(CONFIGS[name][0], **CONFIGS[name][1])
+        # In int4, the builder takes only this architecture's published MXFP4 weights.
+        precisions = [each for each in options.precisions if (name, each) != ("gpt_oss", "int4")]
         with tempfile.TemporaryDirectory() as source:
             model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
             model.save_pretrained(source)
             # The builder wants one.
             transformers.AutoTokenizer.from_pretrained(trained).save_pretrained(source)
-            build(source, options.precisions, options.models, name)
+            build(source, precisions, options.models, name)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,11 @@ namespace rlx {
 Value attention(Value query, Value key, Value value, Value bias, double scale,
                 bool zeroNan = false);
 
+/// What rlx.span_attention does. `bias` and `sinks` may be null.
+Value spanAttention(Value query, Value key, Value value, Value bias,
+                    Value spans, Value sinks, double scale, double cap,
+                    bool zeroNan);
+
 } // namespace rlx
 
 #endif // RLX_BUILDER_ATTENTION_H

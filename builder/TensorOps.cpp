@@ -145,6 +145,20 @@ Value rlx::attention(Value query, Value key, Value value, Value bias,
                              Scalar(scale), zeroNan);
 }
 
+Value rlx::spanAttention(Value query, Value key, Value value, Value bias,
+                         Value spans, Value sinks, double scale, double cap,
+                         bool zeroNan) {
+  auto orElse = [&](Value given, double neutral) {
+    return given ? beside(query, given)
+                 : GraphAccess::state(query).builder().full(
+                       {query.dtype(), Shape(query.rank(), 1)}, neutral);
+  };
+  mlir::Value biases = orElse(bias, 0), extra = orElse(sinks, -HUGE_VAL);
+  return append<SpanAttentionOp>(
+      query, beside(query, key), beside(query, value), biases,
+      beside(query, spans), extra, Scalar(scale), Scalar(cap), zeroNan);
+}
+
 Value rlx::conv(Value x, Value weights, Value bias, const Window &window,
                 int64_t groups) {
   if (weights.rank() != x.rank())

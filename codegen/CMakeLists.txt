@@ -10,6 +10,7 @@ add_dependencies(rlx_precompiled_codegen rlx_dialect_generated)
 
 rlx_library(rlx_codegen
   SOURCES
+    Aliasing.cpp
     Blame.cpp
     Description.cpp
     GenerateKernels.cpp

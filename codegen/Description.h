@@ -62,19 +62,22 @@ describeProgram(Writer &w, const Program &program, const Interface &interface,
   size_t sizeCount = 1;
   for (const Port &port : interface.outputs)
     sizeCount += port.type.rank();
-  WordsOf<Writer> inputNumbers, inputSizes, symbols;
+  WordsOf<Writer> inputNumbers, inputSizes, symbols, lastReads, firstWrites;
   std::vector<size_t> positions;
   for (auto [i, port] : llvm::enumerate(interface.inputs)) {
     positions.push_back(inputNumbers.size());
     if (!port.hasDefault) {
       inputNumbers.push_back(w.number(i));
       inputSizes.push_back(w.number(sizeCount));
+      lastReads.push_back(w.number(program.aliasing.lastReads[i]));
     }
     sizeCount += port.type.rank();
   }
   for (const SymbolSource &symbol : program.symbols)
     llvm::append_values(symbols, w.number(positions[symbol.input]),
                         w.number(symbol.axis));
+  for (int64_t moment : program.aliasing.firstWrites)
+    firstWrites.push_back(w.number(moment));
   return std::to_array<Word>({
       w.number(inputNumbers.size()),
       describePorts(w, interface.inputs),
@@ -88,6 +91,8 @@ describeProgram(Writer &w, const Program &program, const Interface &interface,
       w.number(program.symbols.size()),
       w.number(program.dataSymbols.size()),
       w.number(program.bufferCount),
+      w.table(lastReads),
+      w.table(firstWrites),
       sizes,
       run,
   });

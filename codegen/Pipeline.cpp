@@ -62,6 +62,11 @@ void addPlanningPasses(mlir::OpPassManager &manager,
     manager.addPass(createWinograd({cpu, triple, options.bf16}));
   manager.addPass(createIm2col({cpu, triple}));
   manager.addPass(createPack({cpu, triple, options.bf16}));
+  if (options.optimizations.level >= 2) {
+    manager.addPass(createShareTables());
+    // After attention's operands have been rounded to bf16.
+    manager.addPass(createSkipHiddenKeys());
+  }
   // Last, since only now is it known which tensors are ever stored.
   manager.addPass(createFuse({cpu, triple}));
   manager.addPass(createPlanMemory());

@@ -24,6 +24,7 @@ void runPasses(mlir::ModuleOp module, const PipelineOptions &options,
 Program programOf(mlir::func::FuncOp model) {
   Program program;
   program.symbols = symbolSources(model);
+  program.aliasing = Aliasing::of(model);
   BodyIndex index;
   DataSymbols data(model, &index);
   llvm::DenseSet<mlir::Operation *> ahead = guardsAhead(model, data, index);

@@ -1,6 +1,7 @@
 #ifndef RLX_CODEGEN_PROGRAM_H
 #define RLX_CODEGEN_PROGRAM_H
 
+#include "codegen/Aliasing.h"
 #include "codegen/KernelSummary.h"
 #include "codegen/Pipeline.h"
 #include "codegen/WeightImage.h"
@@ -26,6 +27,7 @@ struct Program {
   /// Whether the outputs' shapes rest on a bet that only a run can check.
   bool betsLate = false;
   std::vector<KernelSummary> kernels;
+  Aliasing aliasing;
 
   /// Consumes `module`, which must be alone in its context.
   static Program compile(mlir::ModuleOp module, const PipelineOptions &options);

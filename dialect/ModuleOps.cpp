@@ -195,29 +195,67 @@ Dim WordMatmulOp::flops() {
   return flopsOfSums(getResult(), shapeOf(getLhs()).back());
 }
 
-ResultTypes AttentionOp::inferTypes(Conditions &conditions) {
-  Shape key = shapeOf(getKey());
+/// The shape of the scores, once `bias`, which may be null, is added.
+static Shape scoresOf(mlir::Value query, mlir::Value keys, mlir::Value bias,
+                      Conditions &conditions) {
+  Shape key = shapeOf(keys);
   checkRank(key, 2);
   std::swap(key.back(), key.end()[-2]);
-  Shape scores = multiply(shapeOf(getQuery()), key, conditions);
-  if (getBias()) {
-    Shape biased = stretchTogether(scores, shapeOf(getBias()));
-    if (!std::equal(scores.end() - 2, scores.end(), biased.end() - 2))
-      invalid("the bias {0} is larger than the scores {1}",
-              str(shapeOf(getBias())), str(scores));
-    scores = biased;
-  }
+  Shape scores = multiply(shapeOf(query), key, conditions);
+  Shape biased = bias ? stretchTogether(scores, shapeOf(bias)) : scores;
+  if (!std::equal(scores.end() - 2, scores.end(), biased.end() - 2))
+    invalid("the bias {0} is larger than the scores {1}", str(shapeOf(bias)),
+            str(scores));
+  return biased;
+}
+
+static Dim flopsOfAttention(mlir::Value keys, mlir::Value result) {
+  Shape key = shapeOf(keys), rows = shapeOf(result);
+  Dim perKey = key.back() + std::exchange(rows.back(), 1);
+  return 2 * product(rows) * key.end()[-2] * perKey;
+}
+
+ResultTypes AttentionOp::inferTypes(Conditions &conditions) {
+  Shape scores = scoresOf(getQuery(), getKey(), getBias(), conditions);
   bool hasWideBias = getBias() && dtypeOf(getBias()) == DType::F32 &&
                      dtypeOf(getQuery()) == DType::BF16;
   return {{commonDType(getOperands().drop_back(hasWideBias), Accepts::Floats),
            multiply(scores, shapeOf(getValue()), conditions)}};
 }
 
-Dim AttentionOp::flops() {
-  Shape key = shapeOf(getKey()), rows = shapeOf(getResult());
-  Dim perKey = key.back() + std::exchange(rows.back(), 1);
-  return 2 * product(rows) * key.end()[-2] * perKey;
+Dim AttentionOp::flops() { return flopsOfAttention(getKey(), getResult()); }
+
+ResultTypes SpanAttentionOp::inferTypes(Conditions &conditions) {
+  using enum DType;
+  Shape scores = scoresOf(getQuery(), getKey(), getBias(), conditions);
+  Shape result = multiply(scores, shapeOf(getValue()), conditions);
+  auto checkPerQuery = [&](mlir::Value operand, int64_t count,
+                           const char *what) {
+    Shape wanted = result;
+    wanted.back() = count;
+    if (stretchTogether(wanted, shapeOf(operand)) != wanted ||
+        shapeOf(operand).back() != count)
+      invalid("the {0} {1} do not stretch to {2}", what, str(shapeOf(operand)),
+              str(wanted));
+  };
+  checkPerQuery(getSpans(), 2, "spans");
+  checkPerQuery(getSinks(), 1, "sinks");
+  DType dtype = commonDType(getQuery(), Accepts::Floats);
+  auto isReadAs = [](mlir::Value operand, DType wide) {
+    return dtypeOf(operand) == wide ||
+           (wide == F32 && llvm::is_contained({F16, BF16}, dtypeOf(operand)));
+  };
+  DType ofScores = commonDType({getBias(), getSinks()}, Accepts::Floats);
+  if (dtypeOf(getSpans()) != I64 || !isReadAs(getKey(), dtype) ||
+      !isReadAs(getValue(), dtype) || !isReadAs(getQuery(), ofScores))
+    invalid("expected spans of i64, and other operands that go with queries of "
+            "{0}",
+            name(dtype));
+  return {{dtype, result}};
 }
+
+/// As if each query saw all keys.
+Dim SpanAttentionOp::flops() { return flopsOfAttention(getKey(), getResult()); }
 
 ResultTypes ConvOp::inferTypes(Conditions &conditions) {
   Window window = getWindow();

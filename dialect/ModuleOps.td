@@ -63,6 +63,25 @@ def Rlx_AttentionOp
                        UnitAttr:$zero_nan);
 }
 
+def Rlx_SpanAttentionOp
+    : Rlx_TensorOp<"span_attention",
+                   "`scale` `(` qualified($scale) `)` `cap` `(` qualified($cap) `)`",
+                   [Rlx_Anchor<"Stored", own = ["flops"]>]> {
+  let summary = "Attention in which each query sees one run of the keys";
+  let description = [{
+    As rlx.attention, but a query reads only the keys and values from the first
+    of its i64 `spans`, which are [..., M, 2], up to the second. With none it
+    gives zeros. Unless `cap` is 0, a scaled score s becomes cap * tanh(s / cap)
+    before the bias is added. Each of `sinks`, which are [..., M, 1], is one more
+    score, whose value is zero. Beside f32 queries, the keys and the values may
+    be f16 or bf16.
+  }];
+  let arguments = (ins Rlx_Tensor:$query, Rlx_Tensor:$key, Rlx_Tensor:$value,
+                       Rlx_Tensor:$bias, Rlx_Tensor:$spans, Rlx_Tensor:$sinks,
+                       Rlx_ScalarAttr:$scale, Rlx_ScalarAttr:$cap,
+                       UnitAttr:$zero_nan);
+}
+
 // The input is [N, C, spatial...], or with `channels_last` [N, spatial..., C].
 class Rlx_WindowOp<string mnemonic, string attributes, list<Trait> traits = []>
     : Rlx_TensorOp<mnemonic, attributes # " `window` `` $window", traits>;

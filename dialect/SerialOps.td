@@ -39,7 +39,7 @@ def Rlx_SuppressOp : Rlx_TensorOp<"suppress", "`count` $count",
 }
 
 def Rlx_ScatterOp : Rlx_TensorOp<"scatter", "`axis` $axis",
-    [Rlx_Anchor<"Stored", own = ["takesEpilogue"]>]> {
+    [Rlx_Anchor<"Once", "Stored", own = ["takesEpilogue"]>]> {
   let summary = "The input, with `values` put where rlx.gather would read them";
   let description = [{
     Values replace the elements in order of position or, with `update`, are

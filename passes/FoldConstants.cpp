@@ -44,7 +44,7 @@ double workPerElement(mlir::Operation *op) {
   return llvm::TypeSwitch<mlir::Operation *, double>(op)
       .Case<MatmulOp, PackedMatmulOp>(
           [&](auto matmul) { return size(matmul.getLhs(), 1); })
-      .Case([&](AttentionOp attention) {
+      .Case<AttentionOp, SpanAttentionOp>([&](auto attention) {
         return size(attention.getKey(), 2) * (size(attention.getKey(), 1) + 1);
       })
       .Case([&](ConvOp conv) {

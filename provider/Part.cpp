@@ -6,7 +6,6 @@
 #include "provider/Status.h"
 
 #include <chrono>
-#include <cstring>
 
 using namespace rlx::ort;
 
@@ -18,11 +17,6 @@ llvm::StringMap<size_t> slotsOf(const std::vector<const OrtValueInfo *> &all) {
   for (auto [slot, value] : llvm::enumerate(all))
     slots[nameOf(value)] = slot;
   return slots;
-}
-
-bool overlap(const Tensor &a, const Tensor &b) {
-  auto first = uintptr_t(a.data()), second = uintptr_t(b.data());
-  return first - second < b.byteSize() || second - first < a.byteSize();
 }
 
 } // namespace
@@ -68,28 +62,17 @@ void Part::run(OrtKernelContext *context) const {
         port.type.dtype, sizesOf(value),
         const_cast<void *>(get<const void *>(api().GetTensorData, value))));
   }
-  // An output that is bound to an input's memory is made elsewhere first.
-  llvm::SmallVector<std::pair<Tensor, void *>, 0> detours;
+  llvm::SmallVector<Tensor, 0> unwanted;
   auto place = [&](size_t index, std::span<const int64_t> shape) {
-    DType dtype = executable.outputs()[index].type.dtype;
-    std::vector<int64_t> sizes(shape.begin(), shape.end());
-    void *target = nullptr;
-    if (std::optional<size_t> slot = outputSlots[index]) {
-      target =
-          get<void *>(api().GetTensorMutableData,
-                      get<OrtValue *>(api().KernelContext_GetOutput, context,
-                                      *slot, shape.data(), shape.size()));
-      Tensor output = Tensor::borrow(dtype, sizes, target);
-      if (llvm::none_of(inputs, std::bind_front(overlap, std::cref(output))))
-        return target;
-    }
-    return detours.emplace_back(Tensor::uninitialized(dtype, sizes), target)
-        .first.data();
+    if (std::optional<size_t> slot = outputSlots[index])
+      return get<void *>(api().GetTensorMutableData,
+                         get<OrtValue *>(api().KernelContext_GetOutput, context,
+                                         *slot, shape.data(), shape.size()));
+    unwanted.push_back(Tensor::uninitialized(
+        executable.outputs()[index].type.dtype, {shape.begin(), shape.end()}));
+    return unwanted.back().data();
   };
   detail::Engine::of(executable).runPlacing(inputs, place, nullptr);
-  for (const auto &[output, target] : detours)
-    if (target)
-      std::memcpy(target, output.data(), output.byteSize());
   ++tally->calls;
   tally->nanoseconds +=
       std::chrono::nanoseconds(std::chrono::steady_clock::now() - start)

@@ -9,6 +9,7 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/set.h>
@@ -49,9 +50,11 @@ class Session {
 public:
   Session(nb::handle model, const Dims &dims, unsigned level, unsigned threads,
           bool winograd, bool bf16, bool cache, bool ort,
-          const std::string &dataFolder, bool keepMemory, bool cachedOnly)
+          const std::string &dataFolder, bool keepMemory, bool cachedOnly,
+          const std::array<bool, 3> &decoding)
       : cachedOnly(cachedOnly),
         executable(open(model, dims, dataFolder,
+                        {decoding[0], decoding[1], decoding[2]},
                         {.level = level,
                          .winograd = winograd,
                          .threads = threads,
@@ -132,7 +135,7 @@ private:
   };
 
   Executable open(nb::handle model, const Dims &dims,
-                  const std::string &dataFolder,
+                  const std::string &dataFolder, Decoding decoding,
                   const CompileOptions &options) {
     llvm::SaveAndRestore effort(isCachedOnly, cachedOnly.load());
     auto pin = [&](Graph &graph) {
@@ -151,7 +154,8 @@ private:
         pin(copy);
         return compile(copy, options);
       });
-    ModelSource source{.name = "<bytes>", .dataFolder = dataFolder};
+    ModelSource source{
+        .name = "<bytes>", .dataFolder = dataFolder, .decoding = decoding};
     if (nb::bytes bytes; nb::try_cast(model, bytes))
       source.bytes.emplace(bytes.c_str(), bytes.size());
     else if (std::filesystem::path path; nb::try_cast(model, path))
@@ -257,10 +261,11 @@ void bindSession(nb::module_ &module) {
   module.def("replacing_initializers", replacing);
   nb::class_<Session>(module, "Session")
       .def(nb::init<nb::handle, const Dims &, unsigned, unsigned, bool, bool,
-                    bool, bool, const std::string &, bool, bool>(),
+                    bool, bool, const std::string &, bool, bool,
+                    const std::array<bool, 3> &>(),
            "model"_a, "dims"_a, "level"_a, "threads"_a, "winograd"_a, "bf16"_a,
            "cache"_a, "ort"_a, "data_folder"_a = "", "keep_memory"_a = true,
-           "cached_only"_a = false)
+           "cached_only"_a = false, "decoding"_a = std::array<bool, 3>{})
       .def("_set_cached_only",
            [](Session &self, bool is) { self.cachedOnly = is; })
       .def("_start_trace", &Session::startTrace)

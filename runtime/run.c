@@ -144,9 +144,21 @@ bool rlx_overlaps(const void *data, size_t bytes, const rlx_tensor *tensors,
   return false;
 }
 
-static rlx_fault_kind checkPlace(const Run *run, const rlx_port *port,
-                                 rlx_buffer place, size_t bytes) {
+bool rlx_spoils_inputs(const rlx_program *program, const rlx_tensor *inputs,
+                       size_t output, const void *data, size_t bytes) {
+  for (size_t i = 0; i < program->input_count; ++i)
+    if (rlx_overlaps(data, bytes, &inputs[i], 1) &&
+        (data != inputs[i].data ||
+         (int64_t)bytes != byteCount(&program->inputs[i], inputs[i].shape) ||
+         program->last_reads[i] >= program->first_writes[output]))
+      return true;
+  return false;
+}
+
+static rlx_fault_kind checkPlace(const Run *run, size_t index, rlx_buffer place,
+                                 size_t bytes) {
   const rlx_program *program = run->session->program;
+  const rlx_port *port = &program->outputs[index];
   const rlx_request *request = run->request;
   if (!place.data)
     return RLX_FAULT_OUTPUT_UNPLACED;
@@ -155,7 +167,7 @@ static rlx_fault_kind checkPlace(const Run *run, const rlx_port *port,
   if ((uintptr_t)place.data % port->element_bytes)
     return RLX_FAULT_OUTPUT_ADDRESS;
   if (!request->places_anew &&
-      (rlx_overlaps(place.data, bytes, request->inputs, program->input_count) ||
+      (rlx_spoils_inputs(program, request->inputs, index, place.data, bytes) ||
        rlx_overlaps(place.data, bytes, request->outputs,
                     program->output_count)))
     return RLX_FAULT_OUTPUT_OVERLAP;
@@ -171,7 +183,7 @@ static void *placeOutput(void *self, int64_t number, const int64_t *shape) {
   memmove((int64_t *)output->shape, shape, port->rank * sizeof *shape);
   output->bytes = (size_t)byteCount(port, shape);
   rlx_buffer place = run->request->place(run->request->host, index, output);
-  run->fault = (rlx_fault){checkPlace(run, port, place, output->bytes), index,
+  run->fault = (rlx_fault){checkPlace(run, index, place, output->bytes), index,
                            .bytes = output->bytes};
   if (run->fault.kind)
     return NULL;

@@ -32,6 +32,8 @@ typedef struct rlx_program {
   size_t code_input_count, size_count;
   const rlx_symbol *symbols;
   size_t symbol_count, data_symbol_count, buffer_count;
+  /// For each input and each output, as in codegen/Aliasing.h.
+  const size_t *last_reads, *first_writes;
   rlx_sizes_fn sizes;
   rlx_run_fn run;
 } rlx_program;
@@ -119,6 +121,10 @@ void rlx_release(const rlx_options *options, rlx_arena *arena);
 /// Whether the `bytes` from `data` on share any with one of the tensors.
 bool rlx_overlaps(const void *data, size_t bytes, const rlx_tensor *tensors,
                   size_t count);
+
+/// Whether an output at `data` would spoil an input that the code still needs.
+bool rlx_spoils_inputs(const rlx_program *program, const rlx_tensor *inputs,
+                       size_t output, const void *data, size_t bytes);
 
 /// Checks the inputs' types and shapes, binds the symbols and checks the guards
 /// on those. For the shapes of the last plan it has nothing to do.

@@ -15,6 +15,8 @@ struct Stage {
   Dim tasks, grain;
   /// The bytes of scratch memory for each thread.
   Dim scratch;
+  /// It is skipped if this operand has the result's address.
+  std::optional<unsigned> copiedOperand;
 };
 
 /// How a stage's work is cut into tasks.

@@ -106,9 +106,18 @@ private:
       Val code = e->make<mlir::func::ConstantOp>(
           stage.function.getFunctionType(), stage.function.getName());
       code = e->make<mlir::UnrealizedConversionCastOp>(pointer, code.value);
+      Val tasks = index(stage.tasks);
+      if (std::optional<unsigned> operand = stage.copiedOperand) {
+        auto address = [&](size_t number) {
+          return load(integer, args + RLX_ARG_TENSORS + number);
+        };
+        Val isInPlace =
+            equal(address(*operand), address(launch.tensors.size() - 1));
+        tasks = choose(isInPlace, index(0), tasks);
+      }
       callBack(offsetof(rlx_call, launch), LLVM::LLVMVoidType::get(context),
-               {field(offsetof(rlx_call, pool)), code, addressOf(args),
-                index(stage.tasks), index(stage.grain)});
+               {field(offsetof(rlx_call, pool)), code, addressOf(args), tasks,
+                index(stage.grain)});
       if (outgrowsArena)
         useUsualScratch();
     }

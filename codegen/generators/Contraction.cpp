@@ -27,6 +27,9 @@ constexpr int64_t blocksInL2 = 4;
 /// side keep both busy.
 constexpr int64_t vectorsForOneRow = 8;
 
+/// For more rows of floats, unpacking quantized weights ahead pays.
+constexpr int64_t mostRowsOnWords = 16;
+
 /// The loops of the sum for one register tile.
 class TileSum {
 public:
@@ -147,6 +150,12 @@ public:
 
   void generate() {
     auto [one, several] = oneOrSeveral(p.rows);
+    if (p.scales.size() == 1) {
+      Dim many = min(max(p.rows - mostRowsOnWords, 0), 1);
+      if (many != 0)
+        addUnpackingStage(kernel, p, many);
+      several = several - many;
+    }
     if (several != 0)
       addTileStage(several);
     if (one != 0)

@@ -37,6 +37,10 @@ struct PackedProduct {
   std::vector<const Element *> scales;
 };
 
+/// For floats times quantized weights. Its tasks run only if `enabled` is 1.
+void addUnpackingStage(Kernel &kernel, const PackedProduct &product,
+                       const Dim &enabled);
+
 } // namespace rlx
 
 #endif // RLX_CODEGEN_GENERATORS_PACKEDPRODUCT_H

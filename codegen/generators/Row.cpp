@@ -104,10 +104,12 @@ Val Row::fold(ReduceKind kind, Source source) const {
                   [&](size_t, const Lanes &lanes) { return source(lanes); })[0];
 }
 
-Vals exponentiate(llvm::ArrayRef<Row> rows, RowsSource source) {
+Vals exponentiate(llvm::ArrayRef<Row> rows, RowsSource source, Vals *maxima) {
   Vals largest = foldRows(rows, ReduceKind::Max, [&](size_t i, auto &lanes) {
     return rows[i].write(lanes, source(i, lanes));
   });
+  if (maxima)
+    *maxima = largest;
   return foldRows(rows, ReduceKind::Sum, [&](size_t i, auto &lanes) {
     return rows[i].write(lanes, quickExp(rows[i].read(lanes) - largest[i]));
   });

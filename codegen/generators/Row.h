@@ -26,7 +26,8 @@ using RowsSource = llvm::function_ref<Val(size_t row, const Lanes &)>;
 
 /// Fills each row with exp(x - max) for its `source` x, and returns their sums.
 /// The rows, which have one length, go side by side to hide their latencies.
-Vals exponentiate(llvm::ArrayRef<Row> rows, RowsSource source);
+Vals exponentiate(llvm::ArrayRef<Row> rows, RowsSource source,
+                  Vals *maxima = nullptr);
 
 } // namespace rlx
 

@@ -1,6 +1,7 @@
 // Copies the input to the result, and updates it there. Values that share an
 // index, as those of a row do, go by vectors.
 
+#include "codegen/Aliasing.h"
 #include "codegen/emitter/Conversions.h"
 #include "codegen/emitter/Functions.h"
 #include "codegen/generators/Generators.h"
@@ -13,6 +14,8 @@ static constexpr int64_t updateCost = 8;
 template <>
 void generate(Kernel &kernel, ScatterOp op) {
   generateMap(kernel, op.getInput());
+  for (Stage &copy : kernel.stages)
+    copy.copiedOperand = updatedOperand(kernel.op);
   Formula &formula = kernel.formula;
   int64_t axis = op.getAxis();
   Nest source = formula.variables(shapeOf(op.getIndices())), target = source;

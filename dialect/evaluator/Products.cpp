@@ -56,4 +56,40 @@ void compute(AttentionOp op, Operands operands, Array &result) {
   });
 }
 
+template <>
+void compute(SpanAttentionOp op, Operands operands, Array &result) {
+  const Array &query = operands[0], &key = operands[1], &value = operands[2],
+              &bias = operands[3], &spans = operands[4], &sinks = operands[5];
+  int64_t rows = result.rank() - 2, columns = result.rank() - 1;
+  auto scale = op.getScale().as<double>(), cap = op.getCap().as<double>();
+
+  Sizes queries = result.shape();
+  queries[columns] = 1;
+  forEachIndex(queries, [&](Index index) {
+    Array span = spans.line(index, columns);
+    int64_t end = std::clamp<int64_t>(span.get<int64_t>(1), 0, key.size(rows));
+    int64_t first = std::clamp<int64_t>(span.get<int64_t>(0), 0, end);
+    Array weights(Tensor(DType::F64, {end - first + 1}));
+    Sizes keyIndex(index), pair(index);
+    for (int64_t n = first; n < end; ++n) {
+      keyIndex[rows] = pair[columns] = n;
+      double score = scale * dot<double>(query.line(index, columns),
+                                         key.line(keyIndex, columns));
+      score = cap == 0 ? score : cap * std::tanh(score / cap);
+      weights.set(n - first, score + bias.get<double>(pair));
+    }
+    weights.set(end - first, sinks.get<double>(index));
+    softmax(weights, weights);
+    for (double &weight : weights.tensor().values<double>())
+      if (op.getZeroNan() && std::isnan(weight))
+        weight = 0;
+    Array seen = weights.sliced({0}, {end - first});
+    for (pair[columns] = 0; pair[columns] < result.size(-1); ++pair[columns])
+      result.set(
+          pair,
+          dot<double>(seen,
+                      value.line(pair, rows).sliced({first}, {end - first})));
+  });
+}
+
 } // namespace rlx::evaluator

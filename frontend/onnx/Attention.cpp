@@ -1,9 +1,15 @@
-// Attention, and the rotation that gives its queries and keys their positions.
+// Attention, as the ops of all domains share it, and as ONNX has it.
 
 #include "builder/Attention.h"
+#include "builder/Serial.h"
 #include "frontend/onnx/Heads.h"
 
 namespace rlx::importer {
+
+Value writeRows(Value cache, Value positions, Value news) {
+  return scatter(cache, 2, expand(positions, news.shape()),
+                 cast(news, cache.dtype()));
+}
 
 Attention::Attention(Node &node, Value query, Value key, Value value,
                      double scale)
@@ -39,13 +45,31 @@ void Attention::maskFuture(const Dim &past, double penalty) {
   mask(keyPositions() <= queryPositions() + node.operand(past), penalty);
 }
 
+void Attention::limit(Value first, Value end) {
+  spans = cat({expand(first, end.shape()), end}, -1);
+  spans = alignAt(spans, 4 - spans.rank(), 4);
+}
+
+void Attention::limitToPast(const Dim &past) {
+  limit(node.full({DType::I64, {}}, 0),
+        queryPositions() + node.operand(past + 1));
+}
+
 Value Attention::ungrouped(Value x) const {
   return reshape(x, {x.dim(0), query.dim(1), x.dim(3), x.dim(4)});
 }
 
-Value Attention::fused(bool zeroNan) const {
-  Value y = attention(grouped(query), grouped(key), grouped(value),
-                      bias ? grouped(bias) : bias, scale, zeroNan);
+Value Attention::fused(bool zeroNan) {
+  if (!spans && (cap != 0 || sinks))
+    limit(node.full({DType::I64, {}}, 0),
+          reshape(valueOf(node, key.dim(2)), {1}));
+  Value y =
+      spans ? spanAttention(grouped(query), grouped(key), grouped(value),
+                            grouped(bias), grouped(spans),
+                            sinks ? grouped(cast(sinks, query.dtype())) : sinks,
+                            scale, cap, zeroNan)
+            : attention(grouped(query), grouped(key), grouped(value),
+                        grouped(bias), scale, zeroNan);
   return cast(ungrouped(y), dtype);
 }
 
@@ -93,27 +117,34 @@ Results attentionOp(Node &node) {
   Attention attention(node, query, key, value, node.attr("scale", 0.0));
   if (node.has(3))
     applyMask(attention, node.input(3), key.dim(2));
-  bool isCausal = node.flag("is_causal");
+  double cap = node.attr("softcap", 0.0);
+  bool wantsF64 = node.findType("softmax_precision") == DType::F64;
+  bool isFused = !wantsF64 && !node.wants(3), isCausal = node.flag("is_causal");
   if (node.has(6)) {
     // In a cache of fixed size, the queries are the last of the keys in use.
-    Value end = alignAt(cast(node.input(6), DType::I64), 0, 4);
+    Value end =
+        reshape(cast(node.input(6), DType::I64), {query.dim(0), 1, 1, 1});
     if (isCausal)
       end = end + attention.queryPositions() - node.operand(query.dim(2) - 1);
-    attention.mask(attention.keyPositions() < end);
+    if (isFused)
+      attention.limit(node.full({DType::I64, {}}, 0), end);
+    else
+      attention.mask(attention.keyPositions() < end);
+  } else if (isCausal && isFused && !node.has(3)) {
+    attention.limitToPast(past);
   } else if (isCausal) {
     attention.maskFuture(past);
   }
   bool mayHideAll = node.has(3) || node.has(6);
 
   auto finish = [&](Value y) { return isPacked ? mergeHeads(y) : y; };
-  double cap = node.attr("softcap", 0.0);
-  bool wantsF64 = node.findType("softmax_precision") == DType::F64;
   int64_t shown = node.attr("qk_matmul_output_mode", 0);
   if (shown < 0 || shown > 3)
     invalid(
         "expected attribute 'qk_matmul_output_mode' to be 0 to 3, found {0}",
         shown);
-  if (cap <= 0 && !wantsF64 && !node.wants(3))
+  attention.cap = std::max(cap, 0.0);
+  if (isFused)
     return {finish(attention.fused(mayHideAll)), key, value};
 
   Value scores = attention.scores();
@@ -130,50 +161,10 @@ Results attentionOp(Node &node) {
           cast(stages[shown], query.dtype())};
 }
 
-Value rotaryEmbedding(Node &node) {
-  Value input = node.input(0);
-  node.ignore("num_heads");
-  Value x =
-      widen(input.rank() == 3 ? splitHeads(input, countAttr(node, "num_heads"))
-                              : inputOfRank(node, 0, 4));
-  Dim rotated = node.attr("rotary_embedding_dim", 0);
-  if (rotated == 0)
-    rotated = x.dim(3);
-  Dim half = rotated / 2;
-
-  // The members of each pair get an axis, along which a flip swaps them.
-  bool interleaved = node.flag("interleaved");
-  int64_t pairAxis = interleaved ? 4 : 3;
-  auto paired = [&](Value y, const Dim &members) {
-    return reshape(
-        y, join({subShape(y.shape(), 0, 3),
-                 interleaved ? Shape{half, members} : Shape{members, half}}));
-  };
-  Value positions;
-  if (node.has(3))
-    positions = checkedIndices(
-        node, inputOfRank(node, 3, 2),
-        min(inputOfRank(node, 1, 2).dim(0), inputOfRank(node, 2, 2).dim(0)),
-        /*fromEnd=*/false);
-  auto table = [&](size_t index) {
-    Value rows = positions ? select(node.input(index), 0, positions)
-                           : inputOfRank(node, index, 3);
-    return paired(reshape(widen(rows), {rows.dim(0), 1, rows.dim(1), half}), 1);
-  };
-  Value pairs = paired(slice(x, 3, 0, rotated), 2);
-  Value sign = countUp(node, 2, 4 - pairAxis, x.dtype()) * 2 - 1;
-  Value y =
-      pairs * table(1) + slice(pairs, pairAxis, 1, 2, -1) * (table(2) * sign);
-  y = mergeFrom(y, 3);
-  if (rotated != x.dim(3))
-    y = cat({y, slice(x, 3, rotated, x.dim(3) - rotated)}, 3);
-  return cast(input.rank() == 3 ? mergeHeads(y) : y, input.dtype());
-}
-
 } // namespace
 
 std::vector<Handler> attentionHandlers() {
-  return {{"Attention", attentionOp}, {"RotaryEmbedding", rotaryEmbedding}};
+  return {{"Attention", attentionOp}};
 }
 
 } // namespace rlx::importer

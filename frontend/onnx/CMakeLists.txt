@@ -4,11 +4,14 @@ rlx_library(rlx_onnx
     Appending.cpp
     Attention.cpp
     Bets.cpp
+    Caches.cpp
     Casts.cpp
     ControlFlow.cpp
     Declarations.cpp
     Einsum.cpp
     ElementwiseOps.cpp
+    Experts.cpp
+    GroupQueryAttention.cpp
     Handlers.cpp
     Importer.cpp
     IndexChecks.cpp
@@ -36,6 +39,7 @@ rlx_library(rlx_onnx
     Repetition.cpp
     Resize.cpp
     Retired.cpp
+    Rotary.cpp
     RunTimeShapes.cpp
     Running.cpp
     Sampling.cpp

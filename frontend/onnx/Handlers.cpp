@@ -37,6 +37,9 @@ const Handler *importer::findHandler(const onnx::NodeProto &node) {
                         matMulNBitsHandlers,
                         linearAttentionHandlers,
                         retiredHandlers,
+                        rotaryHandlers,
+                        expertHandlers,
+                        groupQueryAttentionHandlers,
                         microsoftAttentionHandlers,
                         microsoftQuantizationHandlers})
       for (const Handler &handler : family())

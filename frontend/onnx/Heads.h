@@ -27,6 +27,14 @@ inline Value groupHeads(Value x, const Dim &groups) {
                  join({{x.dim(0)}, split, subShape(x.shape(), 2, x.rank())}));
 }
 
+/// Turns pairs of the first features of `heads` by angles, whose cosines and
+/// sines are [batch, length, pairs].
+Value rotate(Node &node, Value heads, Value cosines, Value sines,
+             bool interleaved);
+
+/// `cache` with `news` at these positions of axis 2. It can be done in place.
+Value writeRows(Value cache, Value positions, Value news);
+
 /// Attention over [batch, heads, length, size], and the bias on its scores.
 class Attention {
 public:
@@ -46,7 +54,17 @@ public:
 
   /// The whole, as one op that stores no scores. With `zeroNan`, a query whose
   /// keys are all hidden gives zeros.
-  Value fused(bool zeroNan = false) const;
+  Value fused(bool zeroNan = false);
+
+  // Only `fused` heeds these.
+  /// Lets each query see the keys from `first` up to `end`, which stretch to
+  /// [batch, 1, queries, 1].
+  void limit(Value first, Value end);
+  /// The same, for what `maskFuture` allows.
+  void limitToPast(const Dim &past);
+  /// As in rlx.span_attention. The sinks are [1, heads, 1, 1], or null.
+  double cap = 0;
+  Value sinks;
 
   // Its steps, for a node that changes or returns the scores.
   Value scores() const;
@@ -54,12 +72,12 @@ public:
   Value weigh(Value weights) const;
 
 private:
-  Value grouped(Value x) const { return groupHeads(x, key.dim(1)); }
+  Value grouped(Value x) const { return x ? groupHeads(x, key.dim(1)) : x; }
   Value ungrouped(Value x) const;
 
   Node &node;
   DType dtype;
-  Value query, key, value, bias;
+  Value query, key, value, bias, spans;
   double scale;
 };
 

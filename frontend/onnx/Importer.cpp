@@ -48,6 +48,7 @@ struct Request {
   Outcomes outcomes;
   std::map<std::string, Dim> hints;
   bool wantsOnlyInputs = false;
+  Decoding decoding;
 };
 
 class Importer {
@@ -72,6 +73,7 @@ private:
   Graph graph;
   ShapeFolder folder{graph};
   Bets bets{graph, folder};
+  Caches caches{model.graph(), request.decoding};
   Walker walker;
   /// Whether the graph ends with a guard that fails, in the place of a node.
   bool isCutShort = false;
@@ -82,7 +84,7 @@ private:
 
 Importer::Importer(const ModelFile &file, Request given)
     : file(file), model(file.model()), request(std::move(given)),
-      walker(file, graph, folder, bets) {
+      walker(file, graph, folder, bets, caches) {
   bets.canRetract = request.canRetract;
   bets.known = request.outcomes;
   bets.hints = request.hints;
@@ -92,6 +94,7 @@ Importer::Importer(const ModelFile &file, Request given)
   request.isCase ? importCaseInputs(inputs) : importInputs(inputs);
   if (request.wantsOnlyInputs)
     return;
+  caches.open(graph, inputs);
   importNodes(inputs, all);
   importOutputs(all);
   if (request.tap && walker.problems.empty() && !isCutShort) {
@@ -123,7 +126,7 @@ void Importer::importMetadata() {
 
 void Importer::importInputs(Scope &scope) {
   std::vector<const onnx::ValueInfoProto *> required, optional;
-  for (const onnx::ValueInfoProto &input : model.graph().input())
+  for (const onnx::ValueInfoProto &input : caches.inputs)
     (scope.defines(input.name()) ? optional : required).push_back(&input);
 
   SizeNames sizes(required);
@@ -206,7 +209,7 @@ void Importer::importOutputs(Scope &scope) {
       if (item.kind != Item::Blocked &&
           (item.kind != Item::Tensor || output.type().has_optional_type()))
         unsupported("only dense tensors are supported as outputs");
-      value = item.tensor;
+      value = item.tensor ? caches.output(output.name(), item.tensor) : Value();
     });
     TensorType declared{dtypeFromOnnx(output.type().tensor_type().elem_type())
                             .value_or(DType::F32),
@@ -314,25 +317,29 @@ OnnxModel::OnnxModel(std::shared_ptr<llvm::MemoryBuffer> bytes,
       })) {}
 
 Graph OnnxModel::import(Pinner pin, Tapper tap) const {
-  OnnxCase only = importWith(*file, {.tap = tap}, pin);
+  OnnxCase only = importWith(*file, {.tap = tap, .decoding = decoding}, pin);
   refuseParts(only.unsupported);
   return std::move(only.graph).value_or(Graph());
 }
 
 OnnxCase OnnxModel::importUsual(Pinner pin, Tapper tap) const {
-  return importWith(*file, {.canRetract = true, .tap = tap}, pin);
+  return importWith(
+      *file, {.canRetract = true, .tap = tap, .decoding = decoding}, pin);
 }
 
 OnnxCase OnnxModel::importCase(const std::vector<Port> &inputs,
                                const Outcomes &outcomes,
                                const std::map<std::string, Dim> &hints,
                                Tapper tap) const {
-  return importWith(*file, {true, tap, inputs, true, outcomes, hints}, {});
+  return importWith(
+      *file, {true, tap, inputs, true, outcomes, hints, false, decoding}, {});
 }
 
 std::optional<std::vector<Port>> OnnxModel::pinnedInputs(Pinner pin) const {
   return reportingOutOfMemory([&] {
-    return Importer(*file, {.canRetract = true, .wantsOnlyInputs = true})
+    return Importer(*file, {.canRetract = true,
+                            .wantsOnlyInputs = true,
+                            .decoding = decoding})
         .pinnedInputs(pin);
   });
 }

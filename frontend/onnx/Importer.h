@@ -3,6 +3,7 @@
 #ifndef RLX_FRONTEND_ONNX_IMPORTER_H
 #define RLX_FRONTEND_ONNX_IMPORTER_H
 
+#include "frontend/onnx/Decoding.h"
 #include "frontend/onnx/Outcomes.h"
 #include "rlx/Graph.h"
 
@@ -86,6 +87,9 @@ public:
   std::map<std::string, int64_t> opCounts() const;
   /// The paths of the external data's files, by their names in the model.
   std::map<std::string, std::filesystem::path> dataFiles() const;
+
+  /// It is set before the first import.
+  Decoding decoding;
 
 private:
   std::shared_ptr<importer::ModelFile> file;

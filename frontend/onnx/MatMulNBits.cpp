@@ -1,35 +1,22 @@
-// ONNX Runtime's matmuls with weights of a few bits, quantized in blocks.
+// ONNX Runtime's matmuls and lookups with weights of a few bits, quantized in
+// blocks.
 
 #include "frontend/onnx/Quantization.h"
 #include "frontend/onnx/Sizes.h"
 
 namespace rlx::importer {
-namespace {
 
 using enum DType;
 
-DType weightType(Node &node) {
-  int64_t bits = node.attr("bits", 4);
+DType unsignedOfBits(int64_t bits) {
   for (DType dtype : {U2, U4, U8})
     if (bitWidth(dtype) == bits)
       return dtype;
   unsupported("weights of {0} bits are not supported", bits);
 }
 
-/// An input in `shape`. Files differ in which of its axes they merge.
-Value inputAs(Node &node, size_t index, const Shape &shape) {
-  Value x = node.input(index);
-  if (product(x.shape()) != product(shape))
-    invalid("expected the elements of {0} in input {1}, found {2}", str(shape),
-            index, x.type().str());
-  return reshape(x, shape);
-}
-
-/// The matrix that an input packs into bytes, the first element in the low
-/// bits. Each row starts a new byte.
-Value unpack(Node &node, size_t index, DType dtype, int64_t rows,
+Value unpack(Node &node, Value input, size_t index, DType dtype, int64_t rows,
              int64_t columns) {
-  Value input = node.input(index);
   int64_t bits = bitWidth(dtype), rowBytes = ceilDiv(columns, 8 / bits).value();
   if (input.dtype() != U8 || product(input.shape()) != Dim(rows) * rowBytes)
     invalid("expected {0} rows of {1} bytes in input {2}, found {3}", rows,
@@ -49,7 +36,6 @@ Value unpack(Node &node, size_t index, DType dtype, int64_t rows,
   return lastingConstant(node.graph, matrix);
 }
 
-/// Rounds each block of the last axis to 127ths of its largest magnitude.
 Value roundToBytes(Value x, int64_t block) {
   Value blocks = reshape(x, join({subShape(x.shape(), 0, x.rank() - 1),
                                   {x.dim(-1) / block, block}}));
@@ -57,6 +43,17 @@ Value roundToBytes(Value x, int64_t block) {
   // A block of zeros gives NaN, which is quantized to 0.
   Value steps = quantize(blocks * (127 / largest), {}, {}, I8);
   return reshape(dequantize(steps, largest / 127, {}), x.shape());
+}
+
+namespace {
+
+/// An input in `shape`. Files differ in which of its axes they merge.
+Value inputAs(Node &node, size_t index, const Shape &shape) {
+  Value x = node.input(index);
+  if (product(x.shape()) != product(shape))
+    invalid("expected the elements of {0} in input {1}, found {2}", str(shape),
+            index, x.type().str());
+  return reshape(x, shape);
 }
 
 int64_t blockSize(Node &node) {
@@ -98,17 +95,18 @@ Value matMulNBits(Node &node) {
   int64_t block = blockSize(node);
   int64_t blocks = ceilDiv(depth, block).value();
   int64_t padded = (Dim(blocks) * block).value();
-  DType dtype = weightType(node);
+  DType dtype = unsignedOfBits(node.attr("bits", 4));
   Shape perBlock{outputs, blocks, 1};
 
-  Value steps = reshape(unpack(node, 1, dtype, outputs, padded),
+  Value steps = reshape(unpack(node, node.input(1), 1, dtype, outputs, padded),
                         {outputs, blocks, block});
   bool hasFloatZeros = node.has(3) && isFloat(node.input(3).dtype());
   Value zero;
   if (hasFloatZeros)
     zero = inputAs(node, 3, perBlock);
   else if (node.has(3))
-    zero = reshape(unpack(node, 3, dtype, outputs, blocks), perBlock);
+    zero = reshape(unpack(node, node.input(3), 3, dtype, outputs, blocks),
+                   perBlock);
   else
     zero = node.graph.full({F32, {}}, 1 << (bitWidth(dtype) - 1));
   Value scale = inputAs(node, 2, perBlock);
@@ -184,10 +182,69 @@ Value matMulBnb4(Node &node) {
               node.input(0).dtype());
 }
 
+/// The numbers in each byte of the last axis, from its low bits up.
+Value fieldsOf(Node &node, Value bytes, int64_t bits) {
+  if (bits == 8)
+    return bytes;
+  Value wide = cast(reshape(bytes, join({bytes.shape(), {1}})), I32);
+  Value fields =
+      apply(Function::RightShift, wide, countUp(node, 8 / bits, 0, I32) * bits);
+  return mergeFrom(apply(Function::And, fields, (1 << bits) - 1),
+                   bytes.rank() - 1);
+}
+
+/// Each block's parameter, for each of the `size` elements on `axis`.
+Value spread(Value perBlock, int64_t axis, int64_t block, const Dim &size) {
+  Shape before = subShape(perBlock.shape(), 0, axis);
+  Shape after = subShape(perBlock.shape(), axis + 1, perBlock.rank());
+  Dim blocks = perBlock.dim(axis);
+  Value all = expand(reshape(perBlock, join({before, {blocks, 1}, after})),
+                     join({before, {blocks, block}, after}));
+  return slice(reshape(all, join({before, {blocks * block}, after})), axis, 0,
+               size);
+}
+
+/// An index that is out of range gives zeros, as the op's schema says.
+Value gatherBlockQuantized(Node &node) {
+  Value data = node.input(0), indices = cast(node.input(1), I64);
+  Value scales = node.input(2), zeros = node.optionalInput(3);
+  int64_t axis = normalizeAxis(node.attr("gather_axis", 0), data.rank());
+  int64_t along = normalizeAxis(node.attr("quantize_axis", 1), data.rank());
+  int64_t bits = node.attr("bits", 4), block = node.attr("block_size", 128);
+  bool isPacked = data.dtype() == U8;
+  if (isPacked && (unsignedOfBits(bits) != U8) && axis == data.rank() - 1)
+    invalid("packed numbers cannot be gathered along their own axis");
+  if (block < 0 || (block == 0 && !isFloat(data.dtype())))
+    invalid("attribute 'block_size' must be positive, found {0}", block);
+  block = block ? block : data.dim(along).value();
+
+  Value steps = select(data, axis, indices);
+  steps = isPacked ? fieldsOf(node, steps, bits) : steps;
+  Value rows =
+      where(indices < 0, indices + node.operand(data.dim(axis)), indices);
+  Value isValid = isWithin(node, rows, data.dim(axis));
+  int64_t moved = along + (along > axis ? indices.rank() - 1 : 0);
+  auto parameter = [&](Value table, bool hasFields) {
+    Value picked = along == axis          ? rows / block
+                   : table.dim(axis) == 1 ? rows * 0
+                                          : rows;
+    table = select(table, axis, picked);
+    table = cast(hasFields ? fieldsOf(node, table, bits) : table, F32);
+    return along == axis ? table
+                         : spread(table, moved, block, steps.dim(moved));
+  };
+  Value x = cast(steps, F32);
+  if (zeros || isPacked)
+    x = zeros ? x - parameter(zeros, isPacked) : x - (1 << (bits - 1));
+  x = where(alignAt(isValid, axis, x.rank()), x * parameter(scales, false), 0);
+  return cast(x, scales.dtype());
+}
+
 } // namespace
 
 std::vector<Handler> matMulNBitsHandlers() {
-  return {{"com.microsoft.MatMulBnb4", matMulBnb4},
+  return {{"com.microsoft.GatherBlockQuantized", gatherBlockQuantized},
+          {"com.microsoft.MatMulBnb4", matMulBnb4},
           {"com.microsoft.MatMulNBits", matMulNBits}};
 }
 

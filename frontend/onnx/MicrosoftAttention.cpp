@@ -56,7 +56,10 @@ Attention attend(Node &node, const Operands &operands) {
   if (mask)
     attention.mask(allowedKeys(node, mask, keys, query.dim(0)), penalty);
   bool isCausal = node.flag("unidirectional") && query.dim(2) != 1;
-  if (isCausal && key.dim(2) == past + query.dim(2)) {
+  if (isCausal && key.dim(2) == past + query.dim(2) && !mask && !bias &&
+      !node.wants(3)) {
+    attention.limitToPast(past);
+  } else if (isCausal && key.dim(2) == past + query.dim(2)) {
     attention.maskFuture(past, -FLT_MAX);
   } else if (isCausal) {
     // The last query sees all keys, however many there are.
@@ -183,11 +186,11 @@ Results multiHeadAttention(Node &node) {
       return news = cat({cache, news}, 2);
     Dim end = past + news.dim(2);
     requireAtLeast(node.graph, cache.dim(2), end, "the cache is full");
-    Value used = slice(cache, 2, 0, past);
-    Value next = cat({used, news, slice(cache, 2, end, cache.dim(2) - end)}, 2);
-    if (rows)
-      used = gather(used, 0, expand(rows, used.shape()));
-    news = cat({used, news}, 2);
+    Value next = writeRows(
+        cache, countUp(node, news.dim(2), 1) + node.operand(past), news);
+    Value used = slice(next, 2, 0, past);
+    news = rows ? cat({gather(used, 0, expand(rows, used.shape())), news}, 2)
+                : slice(next, 2, 0, end);
     return next;
   };
   Value nextKeys = extend(key, 6), nextValues = extend(value, 7);

@@ -26,6 +26,16 @@ Quantized quantizeDynamically(Value x);
 /// The sums are in integers.
 Value realProduct(const Quantized &a, const Quantized &b, Value bias = {});
 
+/// Throws if there is no such type.
+DType unsignedOfBits(int64_t bits);
+/// The matrix that `input`, which is or comes from the node's input `index`,
+/// packs into bytes, the first element in the low bits. Each row starts a new
+/// byte.
+Value unpack(Node &node, Value input, size_t index, DType dtype, int64_t rows,
+             int64_t columns);
+/// Rounds each block of the last axis to 127ths of its largest magnitude.
+Value roundToBytes(Value x, int64_t block);
+
 } // namespace rlx::importer
 
 #endif // RLX_FRONTEND_ONNX_QUANTIZATION_H

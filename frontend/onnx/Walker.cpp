@@ -56,8 +56,8 @@ Items Call::inlined(const onnx::GraphProto &graph, const Items &arguments,
 }
 
 Walker::Walker(const ModelFile &file, Graph &graph, ShapeFolder &folder,
-               Bets &bets)
-    : file(file), graph(graph), folder(folder), bets(bets),
+               Bets &bets, Caches &caches)
+    : file(file), graph(graph), folder(folder), bets(bets), caches(caches),
       functions(file.model()) {
   addOpsets(file.model().opset_import(), opsets);
   // Opsets came with IR version 3.
@@ -235,6 +235,8 @@ Items Walker::importNode(const onnx::NodeProto &proto, int64_t opset,
   if (qualifiedOp(proto) == "Identity" && inputs.size() == 1 && !operands[0] &&
       !proto.input(0).empty())
     return inputs;
+  if (Value grown = caches.grow(graph, proto, operands))
+    return {grown};
 
   Node node(proto, opset, operands, file, graph, folder, bets);
   Items results;

@@ -3,6 +3,7 @@
 #ifndef RLX_FRONTEND_ONNX_WALKER_H
 #define RLX_FRONTEND_ONNX_WALKER_H
 
+#include "frontend/onnx/Caches.h"
 #include "frontend/onnx/Handlers.h"
 #include "frontend/onnx/LocalFunctions.h"
 #include "frontend/onnx/Scope.h"
@@ -46,7 +47,8 @@ bool haveOneShape(const Values &values);
 
 class Walker {
 public:
-  Walker(const ModelFile &file, Graph &graph, ShapeFolder &folder, Bets &bets);
+  Walker(const ModelFile &file, Graph &graph, ShapeFolder &folder, Bets &bets,
+         Caches &caches);
 
   void defineInitializers(const onnx::GraphProto &body, Scope &scope) const;
   void importNodes(const onnx::GraphProto &body, Scope &scope);
@@ -78,6 +80,7 @@ private:
   Graph &graph;
   ShapeFolder &folder;
   Bets &bets;
+  Caches &caches;
   LocalFunctions functions;
   Opsets opsets;
   int64_t depth = 0, nestedNodes = 0;

@@ -12,6 +12,8 @@ rlx_library(rlx_target_passes
     Pack.cpp
     PackProducts.cpp
     PlanMemory.cpp
+    ShareTables.cpp
+    SkipHiddenKeys.cpp
     Specialize.cpp
     SplitPools.cpp
     UnsignedBytes.cpp

@@ -55,6 +55,18 @@ def PlanMemory : Rlx_Pass<"rlx-plan-memory"> {
       "cat lie in its result";
 }
 
+def ShareTables : Rlx_Pass<"rlx-share-tables"> {
+  let summary =
+      "After rlx-pack, look rows up in a matmul's packed weights instead of in "
+      "a table that equals them";
+}
+
+def SkipHiddenKeys : Rlx_Pass<"rlx-skip-hidden-keys"> {
+  let summary =
+      "Give attention the run of keys that its mask leaves to each query, and "
+      "let it read narrow keys and values as they are";
+}
+
 def Specialize : Rlx_Pass<"rlx-specialize"> {
   let summary =
       "Pin symbols and freeze unfed defaults. Afterwards only a size that the "

@@ -7,6 +7,7 @@ from rlx._errors import Error, InternalError, InvalidError, UnsupportedError
 
 if TYPE_CHECKING:
     from rlx._binding import IOBinding
+    from rlx._generate import generate
     from rlx._launcher.hooks import install
     from rlx._native import Graph, Port, set_seed
     from rlx._options import (
@@ -42,6 +43,7 @@ __all__ = [
     "UnsupportedError",
     "__version__",
     "disable_telemetry_events",
+    "generate",
     "get_all_providers",
     "get_available_providers",
     "get_device",
@@ -57,6 +59,7 @@ __all__ = [
 # package, and few need the compiler.
 _MODULES = {
     "_binding": "IOBinding",
+    "_generate": "generate",
     "_launcher.hooks": "install",
     "_native": "Graph Port set_seed",
     "_options": "ExecutionMode ExecutionOrder GraphOptimizationLevel RunOptions SessionOptions",

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from rlx._dtypes import to_dtype
 from rlx._errors import InvalidError
+from rlx._native import Session
 from rlx._options import RunOptions
 from rlx._providers import check_device
 from rlx._values import Array, NoValue, OrtValue
@@ -18,6 +19,9 @@ from rlx._values import Array, NoValue, OrtValue
 if TYPE_CHECKING:
     from rlx._session import InferenceSession
 
+
+# As in Decoding.h.
+PAST_LENGTH = "rlx.past_length"
 
 # ONNX Runtime packs these into bytes, the first element in the low bits.
 _PACKED_BITS = {"int4": 4, "uint4": 4, "float4_e2m1fn": 4, "int2": 2, "uint2": 2}
@@ -73,6 +77,9 @@ class IOBinding:
         # None stands for an output that each run allocates.
         self._targets: dict[str, Array | _Packed | None] = {}
         self._results: list[Array] | None = None
+        # For each cache's input, whether it holds f16; and the tokens in all of them.
+        self._caches: dict[str, bool] = {}
+        self._past_length = 0
 
     def bind_cpu_input(self, name: str, arr_on_cpu: Any) -> None:
         self._inputs[name] = arr_on_cpu
@@ -112,6 +119,17 @@ class IOBinding:
             None if buffer_ptr is None else _array_at(name, buffer_ptr, element_type, shape)
         )
 
+    def bind_cache(self, past: str, present: str, ortvalue: OrtValue, length: int) -> None:
+        """Binds an input and an output to one buffer, whose first `length` tokens are in use.
+
+        The model may make `present` by a Concat, and the buffer may hold float16.
+        """
+        if length < 0:
+            raise InvalidError(f"the length of {past!r} is negative: {length}")
+        self.bind_ortvalue_input(past, ortvalue)
+        self.bind_ortvalue_output(present, ortvalue)
+        self._caches[past], self._past_length = ortvalue.numpy().dtype == np.float16, length
+
     def get_outputs(self) -> list[OrtValue]:
         """The outputs, in the order that they were bound. Before a run, one that the run is to
         allocate has no value."""
@@ -123,6 +141,7 @@ class IOBinding:
 
     def clear_binding_inputs(self) -> None:
         self._inputs.clear()
+        self._caches.clear()
 
     def clear_binding_outputs(self) -> None:
         self._targets.clear()
@@ -143,7 +162,13 @@ class IOBinding:
     def _run(self, session: "InferenceSession", options: RunOptions | None) -> None:
         if not self._targets:
             raise InvalidError("no output is bound")
-        self._results = session._run_into(_arrays(self._targets), self._feed(), options)
+        runner: Session = session
+        feed = self._feed()
+        if self._caches:
+            runner, wants_length = session._with_caches(half=any(self._caches.values()))
+            if wants_length:
+                feed[PAST_LENGTH] = np.empty((self._past_length, 0), np.uint8)
+        self._results = runner._run_into(_arrays(self._targets), feed, options)
         for each in self._targets.values():
             if isinstance(each, _Packed):
                 each.pack()

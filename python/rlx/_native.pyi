@@ -91,8 +91,9 @@ class Session:
         data_folder: str = "",
         keep_memory: bool = True,
         cached_only: bool = False,
+        decoding: tuple[bool, bool, bool] = ...,
     ) -> None:
-        """Pins those of `dims` that the model has."""
+        """Pins those of `dims` that the model has. `decoding` is as in Decoding.h."""
 
     @property
     def _inputs(self) -> list[Port]: ...

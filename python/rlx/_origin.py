@@ -73,6 +73,16 @@ class Origin:
     def keep_data(self, data: dict[str, bytes]) -> None:
         self._data_files, self._data = {}, data
 
+    @contextlib.contextmanager
+    def reopened(self) -> Iterator[tuple[Path | bytes | Graph, str]]:
+        """The model as it was, and the folder of its external data if that has moved."""
+        files = [(self._model, self._stamp)] if isinstance(self._model, Path) else []
+        for path, stamp in (*files, *self._data_files.values()):
+            if stamp is None or stamp != _stamp(path):
+                raise InvalidError(f"{str(path)!r} has changed or gone since it was read")
+        with unpacked(self._data) if self._data else contextlib.nullcontext("") as folder:
+            yield self._model, folder
+
     def export_data(self) -> dict[str, bytes]:
         """The external data, by the names that the model has for its files."""
         return self._data | {name: _read(*file) for name, file in self._data_files.items()}

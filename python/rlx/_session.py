@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from rlx._binding import IOBinding
+from rlx._binding import PAST_LENGTH, IOBinding
 from rlx._delegate import Delegate
 from rlx._dtypes import TYPE_NAMES, number_of
 from rlx._errors import InvalidError, UnsupportedError
@@ -29,7 +29,7 @@ Model = str | bytes | os.PathLike[str] | Graph
 _NO_VERSION = 2**63 - 1
 # What a pickle leaves out of the attributes.
 _OWN = {"_options", "_first_options", "_origin", "_delegate", "_finish_profile", "_created_ns"}
-_OWN |= {"_model_path", "_model_bytes", "run", "_run_into"}
+_OWN |= {"_model_path", "_model_bytes", "run", "_run_into", "_arguments", "_in_place"}
 
 
 @dataclass(frozen=True)
@@ -137,15 +137,15 @@ class InferenceSession(Session):
         if falls_back:
             load_onnxruntime()
         plain = options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL
-        super().__init__(
-            model,
-            dims=options._dims,
-            level=0 if plain else 2,
-            ort=falls_back,
-            data_folder=options._entries.get(DATA_FOLDER, ""),
-            keep_memory=options.enable_cpu_mem_arena,
+        self._arguments: dict[str, Any] = {
+            "dims": dict(options._dims),
+            "level": 0 if plain else 2,
+            "data_folder": options._entries.get(DATA_FOLDER, ""),
+            "keep_memory": options.enable_cpu_mem_arena,
             **compile_options(options._entries, options.intra_op_num_threads),
-        )
+        }
+        self._in_place: dict[bool, tuple[Session, bool]] = {}
+        super().__init__(model, ort=falls_back, **self._arguments)
         if options.enable_profiling:
             from rlx._profiling import Profiler
 
@@ -158,6 +158,17 @@ class InferenceSession(Session):
             warnings.warn(f"the model has no dimension {name!r} to pin", stacklevel=3)
         for notice in self._notices():
             warnings.warn(notice, stacklevel=3)
+
+    def _with_caches(self, *, half: bool) -> tuple[Session, bool]:
+        """The model compiled for IOBinding.bind_cache, and whether it must be told the length."""
+        if self._delegate:
+            raise UnsupportedError("a model that runs in ONNX Runtime cannot have a cache bound")
+        if half not in self._in_place:
+            with self._origin.reopened() as (model, folder):
+                arguments = self._arguments | ({"data_folder": folder} if folder else {})
+                session = Session(model, ort=False, decoding=(True, half, False), **arguments)
+            self._in_place[half] = session, PAST_LENGTH in (port.name for port in session._inputs)
+        return self._in_place[half]
 
     # Pickles are stored, so their state is plain data that each later release must read.
     def __getstate__(self) -> dict[str, Any]:

@@ -62,7 +62,8 @@ public:
   std::vector<Tensor> run(std::span<const Tensor> inputs) const;
 
   /// Writes into the caller's tensors, which must have the right types and
-  /// shapes and overlap no input. A repeat run allocates nothing.
+  /// shapes and overlap no input. A cache is the exception: an output may be
+  /// the very input that it updates. A repeat run allocates nothing.
   void run(std::span<const Tensor> inputs,
            std::span<const Tensor> outputs) const;
 

@@ -117,7 +117,8 @@ typedef struct rlx_model {
   /// Fills in `outputs`. Each goes to its entry of `buffers`, or if that or its
   /// data is NULL, to the session's memory. What the session gives, shapes
   /// included, lasts until its next call. It may feed the next run, and any
-  /// plan before that.
+  /// plan before that. A buffer may be the memory of the cache that its output
+  /// updates.
   int (*run)(rlx_session *session, const rlx_tensor *inputs,
              const rlx_buffer *buffers, rlx_tensor *outputs, rlx_error *error);
 } rlx_model;

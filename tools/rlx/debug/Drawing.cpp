@@ -50,9 +50,10 @@ std::string escaped(const std::string &text) {
 const char *colorOf(const Ops &ops) {
   if (llvm::any_of(ops, isControl))
     return "#e6d9f5";
-  if (llvm::any_of(
-          ops, llvm::IsaPred<ConvOp, MatmulOp, AttentionOp, PackedMatmulOp,
-                             WordMatmulOp, DepthwiseConvOp, WinogradConvOp>))
+  if (llvm::any_of(ops,
+                   llvm::IsaPred<ConvOp, MatmulOp, AttentionOp, SpanAttentionOp,
+                                 PackedMatmulOp, WordMatmulOp, DepthwiseConvOp,
+                                 WinogradConvOp>))
     return "#cfe2f7";
   if (llvm::any_of(ops, isAnchor))
     return "#d5eed8";

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-import tokenizers
 
 from rlx._decoder import Context, Decoder
+from rlx._generate import _Text
 from rlx._values import Array
 
 # A prefill, single steps and a second prefill.
@@ -47,8 +47,10 @@ class OrtContext:
                 self.binding.bind_cpu_input(name, array)
             self.binding.bind_output("logits")
             self.session.run_with_iobinding(self.binding)
-            logits = self.binding.get_outputs()[-1].numpy()
-            return logits.copy()
+            # It owns the array's memory.
+            self.value = self.binding.get_outputs()[-1]
+            logits = self.value.numpy()
+            return logits
         names = [name.replace("past_key_values", "present") for name in self.caches]
         logits, *caches = self.session.run(["logits", *names], feed | self.caches)
         self.caches = dict(zip(self.caches, caches, strict=True))
@@ -77,7 +79,7 @@ def largest_difference(folder: Path, *, half: bool = False) -> float:
 def perplexities(folder: Path, text: str) -> list[float]:
     """rlx's and ONNX Runtime's."""
     decoder, session = open_both(folder)
-    ids = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text).ids[:1025]
+    ids = _Text(folder).encode(text, chat=False)[:1025]
     tokens, found = np.array([ids[:-1]]), []
     for context in (Context(decoder, len(ids)), OrtContext(session, decoder, len(ids))):
         logits = context.step(tokens)[0]

@@ -177,12 +177,13 @@ ResultTypes WordMatmulOp::inferTypes(Conditions &conditions) {
   Shape right = unpacked(getPanels(), stated.back());
   if (!getScales().empty()) {
     Shape scales = unpacked(getScales()[0], stated.back());
-    if (commonDType(getScales(), Accepts::Floats) != DType::F32 ||
+    if (!llvm::is_contained({DType::F32, DType::F16, DType::BF16},
+                            dtypeOf(getScales()[0])) ||
         left.size() != 2 || scales.size() != 2 || scales[0] == 0 ||
         right[0] % scales[0] != 0 ||
         shapeOf(getScales()[0]).back() != shapeOf(getPanels()).back() ||
         llvm::any_of(getScales().drop_front(), [&](mlir::Value ofLeft) {
-          return shapeOf(ofLeft) != Shape{left[0], scales[0]};
+          return typeOf(ofLeft) != TensorType{DType::F32, {left[0], scales[0]}};
         }))
       invalid("the scales do not cut the sum into blocks of whole words");
   }

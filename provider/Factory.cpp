@@ -40,7 +40,8 @@ static OrtEpFactory makeFactory() {
                         const OrtKeyValuePairs *const *, size_t,
                         const OrtSessionOptions *session, const OrtLogger *,
                         OrtEp **made) noexcept {
-    return statusOf([&] { *made = new Provider(session); });
+    return statusOf(
+        [&] { *made = std::make_unique<Provider>(session).release(); });
   };
   factory.ReleaseEp = [](OrtEpFactory *, OrtEp *made) noexcept {
     delete static_cast<Provider *>(made);

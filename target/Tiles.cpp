@@ -36,7 +36,8 @@ int64_t stepCost(int64_t rows, int64_t vectors) {
 /// For one row, with tiles of so many `vectors` across `needed` in all.
 double costOfRow(const Target &target, int64_t vectors, int64_t needed) {
   int64_t rows = target.tileRows(vectors), rest = needed % vectors;
-  return double(needed / vectors * stepCost(rows, vectors) +
+  int64_t whole = needed / vectors;
+  return double(whole * stepCost(rows, vectors) +
                 (rest ? stepCost(rows, rest) : 0)) /
          double(rows);
 }

@@ -46,9 +46,10 @@ add_subdirectory(fuzz)
 
 add_subdirectory(tools)
 
-# pytest builds this. The target gives clang-tidy and editors its flags.
-add_library(library-driver OBJECT EXCLUDE_FROM_ALL library/driver.c)
-target_link_libraries(library-driver PRIVATE rlx_runtime)
+# pytest builds these. The target gives clang-tidy and editors their flags.
+add_library(built-by-pytest OBJECT EXCLUDE_FROM_ALL
+  library/driver.c provider/custom_op.c provider/program.c)
+target_link_libraries(built-by-pytest PRIVATE rlx_runtime rlx_ort_headers)
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 find_program(RLX_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)

@@ -83,6 +83,15 @@ Val dotBytes(const Target &target, Val sum, llvm::ArrayRef<Val> left,
   return sum + multiplyPairs(target, 32, shorts, sum.like(0x10001));
 }
 
+Val dotBytesInShorts(const Target &target, Val shorts, Val left, Val right) {
+  return asIntegers(
+      asIntegers(shorts, 16) + multiplyPairs(target, 16, left, right), 32);
+}
+
+Val widenShorts(const Target &target, Val shorts) {
+  return multiplyPairs(target, 32, shorts, shorts.like(0x10001));
+}
+
 Val dotSignedBytes(const Target &target, Val sum, Val left, Val right) {
   if (target.isExact && target.hasSignedByteDot)
     return call("aarch64.neon.sdot", sum.value.getType(),

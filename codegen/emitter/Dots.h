@@ -28,6 +28,12 @@ Val dotHalves(const Target &target, Val sum, Val left, Val right);
 /// The two signed bytes of each i16, as the two halves of an i32.
 Val widenBytePairs(Val pairs);
 
+/// Adds the products of unsigned with signed bytes to `shorts`, which has two
+/// 16-bit sums in each lane. It needs an exact target with a word dot product.
+Val dotBytesInShorts(const Target &target, Val shorts, Val left, Val right);
+/// Adds up the two in each lane.
+Val widenShorts(const Target &target, Val shorts);
+
 } // namespace rlx
 
 #endif // RLX_CODEGEN_EMITTER_DOTS_H

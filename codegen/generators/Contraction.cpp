@@ -9,6 +9,8 @@
 #include "codegen/generators/ReadAhead.h"
 #include "codegen/generators/Taps.h"
 
+#include <numeric>
+
 namespace rlx {
 namespace {
 
@@ -59,6 +61,7 @@ public:
                           const Bindings &outer) const {
     RegisterTile tile = zeros(ofFloats);
     site.loops(p.blocks, outer, tile.sums, [&](const Bindings &block) {
+      ahead.emitForBlock(site, block);
       tile.addScaled(
           overSteps(block),
           [&](const Lanes &lanes) { return load(p.scales[0], block, lanes); },
@@ -90,6 +93,10 @@ private:
   /// Takes a step at each point of `nest`.
   void walk(RegisterTile &tile, Nest nest, const Bindings &outer,
             Taps::Left left) const {
+    if (int64_t most = p.microkernel.stepsInShorts())
+      return walkInParts(
+          tile, nest, std::gcd(p.formula.extentOf(nest.back()).value(), most),
+          outer, left);
     Nest unrolled;
     int64_t count = 1;
     for (; !nest.empty(); nest.pop_back()) {
@@ -131,6 +138,8 @@ private:
         site.e.loop(0, length, part.sums, [&](const Dim &i) {
           step(part, at.with(inner, number * length + i), left);
         });
+        if (p.microkernel.stepsInShorts())
+          part.widen();
         tile.add(part);
       });
     });
@@ -269,7 +278,8 @@ private:
     grid.counts.push_back(ceilDiv(p.columns, size) * enabled);
     kernel.addStage(grid, [&](Task &task) {
       task.e.block(task.index.back(), size, p.columns, [&](Columns columns) {
-        emitTile(task, task.at(p.batch), {0}, columns, {});
+        emitTile(task, task.at(p.batch), {0}, columns,
+                 readAhead.nextColumns(task.index.back(), size));
       });
     });
   }

@@ -7,6 +7,8 @@ namespace rlx {
 
 using enum DType;
 
+constexpr int lowHalves = 0x0f0f0f0f;
+
 Microkernel::Microkernel(const Target &target, DType dtype, int64_t panelWidth)
     : target(target), sumType(widened(dtype)), panelWidth(panelWidth) {}
 
@@ -51,6 +53,9 @@ int64_t Microkernel::spareRegisters() const {
   // A row of words stays while each field of it becomes a row of floats.
   if (form->left == F32)
     return vectors();
+  // The words stay while their halves are taken, with a mask.
+  if (stepsInShorts())
+    return vectors() + 1;
   // Bytes are multiplied into 16 bits, and those widened by a vector of ones.
   constexpr int64_t productsAndOnes = 2;
   if (isShort && panelRows == 1)
@@ -63,6 +68,14 @@ int64_t Microkernel::spareRegisters() const {
 bool Microkernel::flipsSigns() const {
   return form && form->left == U8 && target.hasSignedByteDot &&
          !target.hasByteDot;
+}
+
+int64_t Microkernel::stepsInShorts() const {
+  // Each step adds four products of at most 15 * 128 to a sum.
+  constexpr int64_t most = INT16_MAX / (4 * 15 * 128);
+  bool onlyAddsPairs =
+      target.isExact && target.hasWordDot && !target.hasByteDot;
+  return form && form->left == I8 && onlyAddsPairs ? most : 0;
 }
 
 int64_t Microkernel::tileRows() const {
@@ -169,6 +182,8 @@ void RegisterTile::step(Left left, Right right) {
   const WordForm *form = microkernel.form;
   if (microkernel.flipsSigns())
     return addFlippedProducts(left, loaded);
+  if (microkernel.stepsInShorts())
+    return addShortProducts(left, loaded[0]);
   if (form && form->left != F32 && form->left != I16)
     return addDotProducts(left, loaded);
   for (int64_t part = 0; part < microkernel.leftParts; ++part) {
@@ -211,12 +226,32 @@ void RegisterTile::addFlippedProducts(Left left, llvm::ArrayRef<Vals> right) {
   }
 }
 
+void RegisterTile::addShortProducts(Left left, llvm::ArrayRef<Val> words) {
+  for (int64_t part = 0; part < microkernel.leftParts; ++part) {
+    Vals weights;
+    for (Val word : words)
+      weights.push_back((part ? word >> 4 : word) & lowHalves);
+    Val *sum = sums.begin();
+    for (size_t row = 0; row < rows; ++row) {
+      Val bytes = e.splat(left(row, part));
+      for (Val column : weights) {
+        *sum = dotBytesInShorts(microkernel.target, *sum, column, bytes);
+        ++sum;
+      }
+    }
+  }
+}
+
+void RegisterTile::widen() {
+  for (Val &sum : sums)
+    sum = widenShorts(microkernel.target, sum);
+}
+
 void RegisterTile::addDotProducts(Left left, llvm::ArrayRef<Vals> right) {
   const Target &target = microkernel.target;
   const WordForm &form = *microkernel.form;
   // For each column, one word for each left part.
   std::vector<Vals> weights(columns.size());
-  constexpr int lowHalves = 0x0f0f0f0f;
   for (const Vals &panelRow : right)
     for (auto [column, words] : llvm::zip(weights, panelRow))
       if (form.bits == 4)

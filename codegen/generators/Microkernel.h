@@ -40,6 +40,10 @@ public:
   /// tile then has one more row, of zeros, whose sums tell what that took away.
   bool flipsSigns() const;
 
+  /// If not 0, a tile keeps its sums in 16 bits, and must be widened after at
+  /// most so many steps.
+  int64_t stepsInShorts() const;
+
   /// Part `number` of a left row, which runs along `variable`.
   Val loadLeft(Site &site, const Element *left, const Bindings &at,
                const Dim &variable, const Dim &number) const;
@@ -99,6 +103,8 @@ public:
   using Right = llvm::function_ref<Val(int64_t panelRow, const Lanes &)>;
   void step(Left left, Right right);
 
+  /// Ends a part whose sums were kept in 16 bits.
+  void widen();
   /// Adds the sums of a part, which has the same rows and columns.
   void add(const RegisterTile &part);
   /// The same for the sums of one block of quantized weights. `ofColumns` gives
@@ -120,6 +126,7 @@ private:
   void addOuterProduct(llvm::function_ref<Val(size_t row)> left,
                        llvm::ArrayRef<Val> right);
   void addDotProducts(Left left, llvm::ArrayRef<Vals> right);
+  void addShortProducts(Left left, llvm::ArrayRef<Val> words);
   void addFlippedProducts(Left left, llvm::ArrayRef<Vals> right);
   void visitSum(size_t number, Visit visit) const;
 

@@ -43,6 +43,19 @@ Prefetch ReadAhead::nextBlock(Emitter &e, const Dim &first, const Dim &size,
   return {p.rhs, (first + size) * p.depth * width + done * pace};
 }
 
+Prefetch ReadAhead::nextColumns(const Dim &number, int64_t size) const {
+  if (p.scales.empty() || p.rhs->kind != Element::Load ||
+      p.scales[0]->kind != Element::Load)
+    return {};
+  auto ahead = [&](const Nest &nest) {
+    Shape extents = p.formula.extentsOf(nest);
+    return ((number + 1) * product(extents) + linearize(nest, extents)) * size;
+  };
+  Nest words = p.blocks;
+  llvm::append_range(words, p.steps);
+  return {p.rhs, ahead(words), size, p.scales[0], ahead(p.blocks)};
+}
+
 Prefetch ReadAhead::nextRows(Emitter &e, const Bindings &batch, const Dim &next,
                              int64_t height, const Dim &panel) const {
   if (!leftElements)

@@ -14,9 +14,24 @@ struct Prefetch {
   /// In the variables of the sum.
   Dim address;
 
+  /// How many elements from there on a step asks for, if more than a line.
+  int64_t length = 1;
+  /// The same for the scales of each block.
+  const Element *scales = nullptr;
+  Dim scalesAddress;
+
   void emit(Site &site, const Bindings &step) const {
-    if (access)
-      site.bufferOf(access).prefetch(step.of(address));
+    fetch(site, access, step.of(address));
+  }
+  void emitForBlock(Site &site, const Bindings &block) const {
+    fetch(site, scales, block.of(scalesAddress));
+  }
+
+private:
+  void fetch(Site &site, const Element *what, const Dim &first) const {
+    constexpr int64_t wordsInLine = 16;
+    for (int64_t i = 0; what && i < length; i += wordsInLine)
+      site.bufferOf(what).prefetch(first + i);
   }
 };
 
@@ -35,6 +50,10 @@ public:
   /// `height` rows from `next` on are the first to read.
   Prefetch nextRows(Emitter &e, const Bindings &batch, const Dim &next,
                     int64_t height, const Dim &panel) const;
+
+  /// For one row times quantized weights: the task `number`, which takes `size`
+  /// columns, walks over those of the next.
+  Prefetch nextColumns(const Dim &number, int64_t size) const;
 
   /// Asks for what the fused ops will read and write for one tile.
   void fetchForEpilogue(Site &site, const Bindings &batch, const Shape &rows,

@@ -61,7 +61,8 @@ void Caches::open(Graph &graph, Scope &scope) {
   for (Growing &cache : growing) {
     length = scope[pastLengthInput].item.tensor.dim(0);
     Item &item = scope[cache.node->input(0)].item;
-    if (!(cache.buffer = item.tensor))
+    cache.buffer = item.tensor;
+    if (!cache.buffer)
       continue;
     requireAtLeast(graph, cache.buffer.dim(cache.axis), length,
                    "the cache is full");

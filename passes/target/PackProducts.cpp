@@ -214,8 +214,8 @@ Value ProductPacker::packBlocks(const Product &product, MatmulOp matmul) const {
   BlockedWords blocked(*WordForm::of(bytes ? I8 : F32, bits), *weights,
                        blockSize);
   Value panels = panelsOfWords(b, b.constant(blocked.words));
-  llvm::SmallVector<mlir::Value> scales{unwrap(
-      b.make<PackOp>(b.constant(blocked.scales), panels.dim(-1).value()))};
+  llvm::SmallVector<mlir::Value> scales{unwrap(b.make<PackOp>(
+      b.constant(narrowedExactly(blocked.scales)), panels.dim(-1).value()))};
 
   Shape blocks{type.shape[0], blocked.scales.shape()[0]};
   auto sumBlocks = [&](Value x) {

@@ -1,5 +1,7 @@
 #include "passes/target/Words.h"
 
+#include "llvm/ADT/APFloat.h"
+
 namespace rlx {
 namespace {
 
@@ -84,6 +86,29 @@ int64_t provenShortSteps(const Tensor &words, int64_t most) {
   while (most > 0 && (words.shape().end()[-2] % most != 0 || !fits(most)))
     most /= 2;
   return most;
+}
+
+Tensor narrowedExactly(const Tensor &floats) {
+  for (DType dtype : {DType::BF16, DType::F16}) {
+    Tensor narrow = Tensor::uninitialized(dtype, floats.shape());
+    auto *out = static_cast<uint16_t *>(narrow.data());
+    auto fits = [&](float value) {
+      auto bits = std::bit_cast<uint32_t>(value);
+      if (dtype == DType::BF16) {
+        *out++ = bits >> 16;
+        return uint16_t(bits) == 0;
+      }
+      llvm::APFloat half(value);
+      bool losesBits = false;
+      half.convert(llvm::APFloat::IEEEhalf(), llvm::APFloat::rmTowardZero,
+                   &losesBits);
+      *out++ = half.bitcastToAPInt().getZExtValue();
+      return !losesBits;
+    };
+    if (llvm::all_of(floats.values<float>(), fits))
+      return narrow;
+  }
+  return floats;
 }
 
 BlockedWords::BlockedWords(const WordForm &form,

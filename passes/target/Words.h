@@ -17,6 +17,11 @@ Tensor wordsOfBf16(const WordForm &form, const StridedConstant &floats);
 /// unsigned bytes without a sum that leaves 16 bits.
 int64_t provenShortSteps(const Tensor &words, int64_t most);
 
+/// These floats in 16 bits each, if that changes none. A model that was trained
+/// in 16 bits has such scales, and decoding is bound by the bytes that it
+/// reads.
+Tensor narrowedExactly(const Tensor &floats);
+
 /// A quantized matrix as `(integers * scales + offsets)`, by blocks of rows.
 struct BlockedWords {
   Tensor words, scales;

@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +13,10 @@ import numpy as np
 from rlx._decoder import Context, Decoder, read_json
 from rlx._errors import InvalidError, UnsupportedError
 from rlx._values import Array
+
+_MAX_CHARACTER_BYTES = 4
+# What a part of a character decodes to.
+_BROKEN = "\ufffd"
 
 Messages = Sequence[Mapping[str, str]]
 
@@ -25,15 +30,14 @@ class _Text:
             import tokenizers
         except ImportError as error:
             raise UnsupportedError(f"{error}; install it with rlx[generate]") from error
+        path = folder / "tokenizer.json"
         try:
-            text = (folder / "tokenizer.json").read_text("utf-8-sig")
-            self.tokenizer = tokenizers.Tokenizer.from_str(text)
+            fields = json.loads(path.read_bytes()) | {"truncation": None, "padding": None}
+            loaded: Any = tokenizers.Tokenizer.from_str(json.dumps(fields))
+            # Before version 1, which transformers may still ask for, there is no such step.
+            self.tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded
         except Exception as error:
-            raise InvalidError(
-                f"cannot read {str(folder / 'tokenizer.json')!r}: {error}"
-            ) from error
-        self.tokenizer.no_truncation()
-        self.tokenizer.no_padding()
+            raise InvalidError(f"cannot read {str(path)!r}: {error}") from error
         config = read_json(folder / "tokenizer_config.json")
         self.special = {
             name: token["content"] if isinstance(token, dict) else token
@@ -79,13 +83,16 @@ class _Text:
 
     def stream(self, prompt: list[int], tokens: Iterator[int]) -> Iterator[str]:
         # A token's text may depend on the one before, and a character may take several.
-        window, shown = prompt[-1:], self.tokenizer.decode(prompt[-1:])
+        tails = (prompt[-count:] for count in range(1, _MAX_CHARACTER_BYTES + 1))
+        window = next((tail for tail in tails if _BROKEN not in self.tokenizer.decode(tail)), [])
+        shown, first_new = self.tokenizer.decode(window), len(window)
         for token in tokens:
             window.append(token)
             text = self.tokenizer.decode(window)
-            if len(text) > len(shown) and not text.endswith("\ufffd"):
+            if len(text) > len(shown) and not text.endswith(_BROKEN):
                 yield text[len(shown) :]
-                window, shown = [token], self.tokenizer.decode([token])
+                window = window[first_new:]
+                shown, first_new = self.tokenizer.decode(window), len(window)
         if rest := self.tokenizer.decode(window)[len(shown) :]:
             yield rest
 

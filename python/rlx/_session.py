@@ -165,7 +165,8 @@ class InferenceSession(Session):
             raise UnsupportedError("a model that runs in ONNX Runtime cannot have a cache bound")
         if half not in self._in_place:
             with self._origin.reopened() as (model, folder):
-                arguments = self._arguments | ({"data_folder": folder} if folder else {})
+                arguments = self._arguments.copy()
+                arguments["data_folder"] = folder or arguments["data_folder"]
                 session = Session(model, ort=False, decoding=(True, half, False), **arguments)
             self._in_place[half] = session, PAST_LENGTH in (port.name for port in session._inputs)
         return self._in_place[half]

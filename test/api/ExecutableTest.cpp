@@ -1,4 +1,5 @@
 #include "api/Engine.h"
+#include "builder/Serial.h"
 #include "test/api/Models.h"
 
 namespace rlx::test {
@@ -27,6 +28,24 @@ TEST(Executable, ResultsDoNotDependOnTheThreadCount) {
           << threads << " threads, batch " << batch;
     }
   }
+}
+
+TEST(Executable, ACacheIsUpdatedInPlace) {
+  Graph graph;
+  Value past = graph.input("past", {F32, {n}});
+  Value at = graph.input("at", TensorType{I64, {1}});
+  Value present =
+      scatter(past, 0, at, graph.input("next", TensorType{F32, {1}}));
+  graph.output("present", present);
+  graph.output("total", reduce(present, ReduceKind::Sum, {0}));
+  Executable model = compile(graph);
+  Tensor cache = Tensor::from<float>({3}, {1, 2, 3}), total(F32, {1});
+  for (int64_t step : {0, 2})
+    model.run({{cache, Tensor::from<int64_t>({1}, {step}),
+                Tensor::from<float>({1}, {10})}},
+              {{cache, total}});
+  EXPECT_THAT(valuesOf<float>(cache), ElementsAre(10, 2, 10));
+  EXPECT_THAT(valuesOf<float>(total), ElementsAre(22));
 }
 
 TEST(Executable, NamesAWrongInput) {

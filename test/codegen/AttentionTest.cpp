@@ -8,7 +8,8 @@ namespace {
 
 /// The builder has no attention op. This puts one in place of the only op
 /// of `graph`, with all of the graph's inputs for operands.
-Graph withAttention(const Graph &graph, double scale, bool zeroNan) {
+Graph withAttention(const Graph &graph, const std::string &name,
+                    const std::string &attributes, bool zeroNan) {
   std::string text = graph.str(), operands, types;
   std::regex argument(R"((%arg\d): (tensor<[^{]*>) \{)");
   for (std::sregex_iterator next(text.begin(), text.end(), argument), end;
@@ -16,11 +17,14 @@ Graph withAttention(const Graph &graph, double scale, bool zeroNan) {
     operands += (operands.empty() ? "" : ", ") + next->str(1);
     types += (types.empty() ? "" : ", ") + next->str(2);
   }
-  return Graph::parse(std::regex_replace(
-      text, std::regex(R"(rlx\.full.* : )"),
-      "rlx.attention " + operands + " scale(#rlx.scalar<float " +
-          std::to_string(scale) + ">)" + (zeroNan ? " {zero_nan}" : "") +
-          " : (" + types + ") -> "));
+  return Graph::parse(std::regex_replace(text, std::regex(R"(rlx\.full.* : )"),
+                                         name + " " + operands + attributes +
+                                             (zeroNan ? " {zero_nan}" : "") +
+                                             " : (" + types + ") -> "));
+}
+
+std::string literal(const std::string &name, double value) {
+  return " " + name + "(#rlx.scalar<float " + std::to_string(value) + ">)";
 }
 
 RLX_PROPERTY(Attention, 40) {
@@ -54,8 +58,33 @@ RLX_PROPERTY(Attention, 40) {
   }
   graph.output("y", graph.full({dtype, shaped(false, queries, width)}, 0));
   double scale = oneOf({0.125, 0.3, 1.0, -0.25});
-  graph = withAttention(graph, scale, oneIn(2));
+  graph =
+      withAttention(graph, "rlx.attention", literal("scale", scale), oneIn(2));
   ASSERT_EQ(graph.ops().back().name, "rlx.attention");
+}
+
+RLX_PROPERTY(SpanAttention, 48) {
+  using enum DType;
+  Dim groups = size(between(1, 3)), heads = between(1, 4);
+  Dim queries = oneIn(3) ? 1 : size(edge(33));
+  int64_t most = oneIn(4) ? 300 : edge(), depth = edge(), width = edge();
+  Dim keys = size(most);
+  DType cache = oneOf({F32, F32, F16, BF16});
+  input({F32, {groups, heads, queries, depth}});
+  input({cache, {groups, 1, keys, depth}});
+  input({cache, {groups, 1, keys, width}});
+  input(
+      {F32,
+       {1, oneIn(2) ? heads : 1, oneIn(2) ? queries : 1, oneIn(2) ? keys : 1}});
+  // Some spans are empty or reversed, and some reach past the keys.
+  input({I64, {oneIn(2) ? groups : 1, 1, queries, 2}},
+        [this, most](DType) { return between(-2, most + 2); });
+  input({F32, {1, oneIn(2) ? heads : 1, 1, 1}}, sprinkled(-INFINITY, 2));
+  graph.output("y", graph.full({F32, {groups, heads, queries, width}}, 0));
+  std::string scale = literal("scale", oneOf({0.125, 0.3}));
+  graph = withAttention(graph, "rlx.span_attention",
+                        scale + literal("cap", oneOf({0.0, 1.5})), oneIn(2));
+  ASSERT_EQ(graph.ops().back().name, "rlx.span_attention");
 }
 
 } // namespace

@@ -201,7 +201,7 @@ RLX_PROPERTY_OF(Narrow, BlockedWeights, 48) {
   Value w = cast(constant({dtype, {outputs, blocks, block}}, extremes()), F32);
   w = (w - cast(zeroPoint(dtype, perBlock), F32)) *
       scale(perBlock, 1.0 / (1 << bitWidth(dtype)));
-  Dim rows = size(oneOf({1, 1, 2, 7, 13}));
+  Dim rows = size(oneOf({1, 1, 2, 7, 13, 40}));
   Value x = input({F32, {rows, blocks, block}});
   if (oneIn(2))
     x = cast(input({I8, x.shape()}, extremes()), F32) *

@@ -122,6 +122,10 @@ module {
     %12 = rlx.depthwise_conv %arg2, %arg4 window<kernel [4], before [2]> : (tensor<1x2x8xf32>, tensor<1x4x8xf32>) -> tensor<1x1x8xf32>
     return
   }
+  func.func @spans(%arg0: tensor<2x1xf32>, %arg1: tensor<2x1xf16>, %arg2: tensor<2x2xi64>) {
+    %0 = rlx.span_attention %arg0, %arg1, %arg1, %arg0, %arg2, %arg0 scale(#rlx.scalar<float 5.000000e-01>) cap(#rlx.scalar<float 2.000000e+00>) : (tensor<2x1xf32>, tensor<2x1xf16>, tensor<2x1xf16>, tensor<2x1xf32>, tensor<2x2xi64>, tensor<2x1xf32>) -> tensor<2x1xf32>
+    return
+  }
   func.func @kernels(%arg0: tensor<?xf32, #rlx.dims<n>>) {
     rlx.guard <at_least> <n, 2> "too short" in <n> and <2>
     %0 = rlx.kernel %arg0 : (tensor<?xf32, #rlx.dims<n>>) -> tensor<?xf32, #rlx.dims<n>> {

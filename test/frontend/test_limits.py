@@ -224,10 +224,11 @@ def test_an_allocation_fails_while_loading(make, tmp_path):
 def test_a_failed_allocation_is_an_error_of_rlx(name, make, tmp_path):
     (tmp_path / name).write_bytes(make())
     script = f"""if True:
-        import resource, rlx
+        import resource
+        from rlx import Graph
         pages = int(open("/proc/self/statm").read().split()[0])
         resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + (100 << 20),) * 2)
-        rlx.Graph.load("{tmp_path / name}")"""
+        Graph.load("{tmp_path / name}")"""
     command = [sys.executable, "-c", script]
     result = subprocess.run(command, capture_output=True, text=True, timeout=SECONDS)
     assert "UnsupportedError" in result.stderr

@@ -249,3 +249,27 @@ def test_each_allocation_may_fail(rlx):
     assert budget > 3
     assert_close(session.run(feed), rlx.run(model, **feed))
     session.close()
+
+
+def test_a_cache_is_updated_in_place(rlx):
+    model = parse("""(float[1, room, 4] past, float[1, n, 4] new, int64[1] at)
+        => (float[1, room, 4] present, float[1, room, 4] before) {
+      present = TensorScatter<axis = 1>(past, new, at)
+      before = Sub(present, past) }""")
+    model.opset_import[0].version = 24
+    cache, new = random(1, 6, 4), random(1, 2, 4)
+    inputs = [tensor(each) for each in (cache, new, np.array([3]))]
+    place = (Buffer * 2)(Buffer(cache.ctypes.data, cache.nbytes))
+    session = Session(load(rlx, model))
+    assert session.call(*inputs, buffers=place) == ARGUMENT, "the old cache is read afterwards"
+    assert_close([cache], [random(1, 6, 4)])
+    session.close()
+
+    model.graph.node[1].input[1] = "present"
+    rlx.folder /= "other"
+    rlx.folder.mkdir()
+    session = Session(load(rlx, model))
+    wanted = np.concatenate([cache[:, :3], new, cache[:, 5:]], 1)
+    assert session.call(*inputs, buffers=place) == OK, session.error.value
+    assert_close([cache], [wanted])
+    session.close()

@@ -29,7 +29,7 @@ def public(thing):
 def test_methods_name_their_parameters_alike(name):
     ours, theirs = getattr(rlx, name), getattr(onnxruntime, name)
     # `run` is native, and has no signature; test_run calls it by keyword.
-    for method in set(public(ours)) - {"run"}:
+    for method in set(public(ours)) - {"run", "bind_cache"}:
         found, wanted = (
             [*inspect.signature(getattr(c, method)).parameters] for c in (ours, theirs)
         )

@@ -193,11 +193,23 @@ def test_bad_bindings(session):
         binding.bind_input("x", "cpu", 0, np.float32, [1], 0)
     with pytest.raises(rlx.InvalidError, match="concrete shape"):
         binding.bind_output("total", buffer_ptr=X.ctypes.data)
-    targets = {"overlaps": X, "writable": read_only(X), "needs a tensor": Y.copy()}
+    targets = {"writable": read_only(X), "needs a tensor": Y.copy()}
     for message, target in (targets | {"should hold": X.astype(int)}).items():
         binding.bind_ortvalue_output("total", rlx.OrtValue.ortvalue_from_numpy(target))
         with pytest.raises(rlx.InvalidError, match=message):
             session.run_with_iobinding(binding)
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_a_bound_output_that_overlaps_an_input(session, shift):
+    memory = np.resize(X, 7)
+    binding = session.io_binding()
+    binding.bind_cpu_input("x", memory[:6].reshape(2, 3))
+    binding.bind_cpu_input("y", Y)
+    total = memory[shift : shift + 6].reshape(2, 3)
+    binding.bind_ortvalue_output("total", rlx.OrtValue.ortvalue_from_numpy(total))
+    session.run_with_iobinding(binding)
+    assert_equal([total], [TOTAL])
 
 
 def test_bad_values():

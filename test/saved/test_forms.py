@@ -77,6 +77,14 @@ def test_version_1_loads_selections(form):
     assert (best.tolist(), kept.tolist()) == ([[[1, 0]]], [[[1, 2, -1]]])
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_version_1_loads_span_attention(form):
+    graph = rlx.Graph.load(FROZEN / f"spans.{form}")
+    assert graph.hash() == (FROZEN / "spans.hash").read_text().strip()
+    feed = {"q": floats([[0], [0]]), "v": floats([[2], [4], [8]]), "spans": [[0, 1], [1, 3]]}
+    np.testing.assert_allclose(rlx.InferenceSession(graph).run(None, feed)[0], [[1], [4]], 1e-6)
+
+
 def test_the_frozen_files_hold_every_op():
     generated = Path(rlx.__file__).parents[2] / "dialect/Ops.h.inc"
     ops = set(re.findall(r'StringLiteral\("(rlx\.\w+)"\)', generated.read_text()))

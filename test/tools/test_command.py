@@ -155,8 +155,9 @@ def test_summary_counts_nan_apart():
 
 def test_unsupported_nodes_are_all_listed():
     save_model(dict.fromkeys("ab", (TensorProto.FLOAT, [1])), "Mystery", "com.example")
-    for report in rlx("inspect", "m.onnx").stdout, rlx("run", "m.onnx", status=1).stderr:
-        assert all(word in report for word in ["a_node", "b_node", "Mystery", "17"])
+    report = rlx("run", "m.onnx", status=1).stderr
+    assert all(word in report for word in ["a_node", "b_node", "Mystery", "17"])
+    assert "Mystery, in 2 node(s):\n    node 'a_node'" in rlx("inspect", "m.onnx").stdout
 
 
 def test_digits_are_classified():

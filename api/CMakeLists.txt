@@ -4,6 +4,7 @@ rlx_library(rlx_api
     CacheEntry.cpp
     Cases.cpp
     Companions.cpp
+    CompoundFile.cpp
     Engine.cpp
     Evaluate.cpp
     Executable.cpp
@@ -29,7 +30,7 @@ rlx_library(rlx_api
 rlx_uses_mlir(rlx_api)
 # The cache tells builds of rlx apart by it.
 target_link_options(rlx_api INTERFACE LINKER:--build-id)
-target_link_libraries(rlx_api PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(rlx_api PRIVATE ${CMAKE_DL_LIBS} ${RLX_RE2})
 if(RLX_ORT_INCLUDE_DIR)
   target_sources(rlx_api PRIVATE OrtCalls.cpp)
   target_link_libraries(rlx_api PRIVATE rlx_provider_adding)

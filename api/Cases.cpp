@@ -169,6 +169,10 @@ std::optional<Graph> Cases::import(Case &current, Tensors given) const {
     Symbols values = symbolsOf(ports, given);
     OnnxCase imported = onnx->importCase(ports, current.bets, values, tap);
     refuseParts(imported.unsupported);
+    if (imported.graph && !std::ranges::equal(imported.outputs, outputs, {},
+                                              &Port::name, &Port::name))
+      unsupported("the kinds of the outputs depend on the call, and the model "
+                  "does not declare them");
     if (imported.graph)
       return std::move(imported.graph);
     if (imported.symbolsNeeded.empty())

@@ -15,6 +15,9 @@
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/Triple.h"
 
+#include <dlfcn.h>
+#include <re2/re2.h>
+
 namespace fs = std::filesystem;
 
 namespace rlx {
@@ -49,16 +52,25 @@ std::string findLinker(std::string name, const TargetName &target) {
   return *path;
 }
 
+/// The very file that rlx uses, as RE2's interface differs between releases.
+std::string re2Library() {
+  Dl_info found{};
+  dladdr(reinterpret_cast<void *>(&RE2::QuoteMeta), &found);
+  return found.dli_fname;
+}
+
 void link(const std::string &linker, const StagedFile &object,
-          const StagedFile &result) {
+          const StagedFile &result, bool needsRe2) {
   // A file of no known extension goes to the linker, which prints its errors.
   std::string input = fs::absolute(object.location()),
-              output = fs::absolute(result.location()), problem;
-  int status =
-      llvm::sys::ExecuteAndWait(linker,
-                                {linker, "-shared", input, "-o", output,
-                                 "-Wl,-z,defs", "-lm", "-pthread"},
-                                std::nullopt, {}, 0, 0, &problem);
+              output = fs::absolute(result.location()), re2 = re2Library(),
+              problem;
+  std::vector<llvm::StringRef> words{linker, "-shared",     input, "-o",
+                                     output, "-Wl,-z,defs", "-lm", "-pthread"};
+  if (needsRe2)
+    llvm::append_values(words, re2, "-l:libstdc++.so.6");
+  int status = llvm::sys::ExecuteAndWait(linker, words, std::nullopt, {}, 0, 0,
+                                         &problem);
   if (status != 0)
     invalid("the linker '{0}' failed: {1}", linker,
             problem.empty() ? "exit code " + std::to_string(status) : problem);
@@ -137,8 +149,12 @@ std::vector<std::string> compileLibrary(const Graph &graph,
     StagedFile unlinked(fs::path(library.path) += ".o");
     unlinked.write({object.head, weights});
     object.weights = {};
-    link(linker, unlinked, file);
+    link(linker, unlinked, file, object.needsRe2);
   }
+  if (object.needsRe2)
+    notices.push_back("the model has a regular expression, so the library "
+                      "needs libstdc++ and " +
+                      re2Library());
   header.write({object.header});
   file.commit();
   header.commit();

@@ -3,7 +3,7 @@
 #ifndef RLX_API_NPY_H
 #define RLX_API_NPY_H
 
-#include "rlx/Tensor.h"
+#include "rlx/Packed.h"
 
 #include "llvm/ADT/StringRef.h"
 
@@ -16,6 +16,11 @@ Tensor parseNpy(llvm::StringRef bytes);
 
 /// What goes before the tensor's own bytes. Throws if NumPy lacks its type.
 std::string npyHeader(const Tensor &tensor);
+
+/// The same for NumPy's strings of one width, in UTF-32 or in bytes. The second
+/// gives the whole file.
+PackedStrings parseNpyStrings(llvm::StringRef bytes);
+std::string npyOfStrings(const PackedStrings &strings);
 
 } // namespace rlx
 

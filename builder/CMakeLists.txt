@@ -1,6 +1,7 @@
 rlx_library(rlx_builder
   SOURCES
     Composer.cpp
+    Compound.cpp
     Constants.cpp
     Control.cpp
     DimFacts.cpp

@@ -4,6 +4,7 @@
 #include "builder/GraphAccess.h"
 #include "builder/Serial.h"
 #include "builder/Shapes.h"
+#include "builder/Tabular.h"
 #include "ir/Fail.h"
 
 using namespace rlx;
@@ -90,6 +91,21 @@ Value rlx::suppress(Value scores, Value boxes, Value overlap,
                     const Dim &count) {
   return append<SuppressOp>(scores, beside(scores, boxes),
                             beside(scores, overlap), Shape{count});
+}
+
+Value rlx::foldTrees(Value rows, const Tensor &trees, const Tensor &nodes,
+                     const Tensor &leaves, ReduceKind kind) {
+  Builder builder = GraphAccess::state(rows).builder();
+  std::array tables{builder.constant(trees), builder.constant(nodes),
+                    builder.constant(leaves)};
+  return append<TreesOp>(rows, tables[0], tables[1], tables[2], kind);
+}
+
+Value rlx::textRoutine(const std::string &routine, Value strings, Value bytes,
+                       Value argument, int64_t setting, const Dim &size) {
+  return append<TextOp>(strings, beside(strings, bytes),
+                        beside(strings, argument), routine, setting,
+                        Shape{size});
 }
 
 Value rlx::scatter(Value x, int64_t axis, Value indices, Value values,

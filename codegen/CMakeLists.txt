@@ -44,7 +44,7 @@ rlx_library(rlx_codegen
     llvm/LowerToLLVM.cpp
     llvm/Objects.cpp
     ${generators}
-  USES rlx_passes rlx_target_passes rlx_runtime)
+  USES rlx_passes rlx_target_passes rlx_runtime rlx_text)
 rlx_uses_mlir(rlx_codegen)
 rlx_uses_precompiled(rlx_codegen rlx_precompiled_codegen)
 rlx_pass_table(rlx_codegen Codegen)

@@ -35,6 +35,7 @@ rlx_library(rlx_dialect
     ModuleOps.cpp
     QuantizeOps.cpp
     SerialOps.cpp
+    TabularOps.cpp
     TargetOps.cpp
     Types.cpp
     Views.cpp

@@ -54,6 +54,7 @@ double workPerElement(mlir::Operation *op) {
       })
       .Case<PoolOp, DepthwiseConvOp>(
           [&](auto windowed) { return taps(windowed.getWindow()); })
+      .Case([&](TreesOp trees) { return size(trees.getTrees(), 2); })
       .Default(0.0);
 }
 

@@ -6,9 +6,10 @@
 #include <nanobind/nanobind.h>
 
 #include "api/NoFork.h"
-#include "rlx/Graph.h"
+#include "builder/Compound.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/ADT/SmallVector.h"
 
 namespace rlx::python {
 
@@ -62,6 +63,26 @@ Tensor toOutput(nb::handle array, const Port &port);
 
 /// An array that shares the tensor's elements.
 nb::object toArray(Tensor tensor);
+
+/// As in ONNX's "tensor(...)".
+std::string_view onnxName(DType dtype);
+
+/// Any array of NumPy as one of objects, with its shape and its items.
+struct Objects {
+  Objects(nb::handle value, const Port &port);
+  explicit Objects(const std::vector<int64_t> &shape);
+
+  nb::object array;
+  std::vector<int64_t> shape;
+  std::span<PyObject *> items;
+};
+
+/// Between ONNX Runtime's forms of any value, and the tensors of all ports.
+/// Those last as long as `holders`.
+void toInputs(nb::handle value, const Compound &input,
+              std::span<Tensor> tensors,
+              llvm::SmallVectorImpl<nb::object> &holders);
+nb::object toOutput(const Compound &output, std::span<const Tensor> tensors);
 
 } // namespace rlx::python
 

@@ -141,6 +141,36 @@ nb::object toArray(Tensor tensor) {
   return array;
 }
 
+std::string_view onnxName(DType dtype) { return typeNames.at(dtype).onnx; }
+
+static std::span<PyObject *> itemsOf(nb::handle array) {
+  return {static_cast<PyObject **>(PyArray_DATA(asArray(array))),
+          size_t(PyArray_SIZE(asArray(array)))};
+}
+
+Objects::Objects(nb::handle value, const Port &port) {
+  bool typed = nb::hasattr(value, "__array__");
+  array = checked(PyArray_FromAny(
+      value.ptr(), typed ? nullptr : PyArray_DescrFromType(NPY_OBJECT), 0, 0, 0,
+      nullptr));
+  int type = PyArray_TYPE(asArray(array));
+  if (type != NPY_OBJECT && !PyTypeNum_ISSTRING(type) &&
+      PyArray_SIZE(asArray(array)))
+    invalid("input \"{0}\" should hold strings, but holds {1}", port.name,
+            nb::str("{}").format(array.attr("dtype")).c_str());
+  array = checked(
+      PyArray_FromArray(asArray(array), PyArray_DescrFromType(NPY_OBJECT),
+                        NPY_ARRAY_CARRAY_RO | NPY_ARRAY_ENSURECOPY));
+  const npy_intp *sizes = PyArray_DIMS(asArray(array));
+  shape.assign(sizes, sizes + PyArray_NDIM(asArray(array)));
+  items = itemsOf(array);
+}
+
+Objects::Objects(const std::vector<int64_t> &shape)
+    : array(checked(
+          PyArray_SimpleNew(int(shape.size()), shape.data(), NPY_OBJECT))),
+      shape(shape), items(itemsOf(array)) {}
+
 void bindConversions(nb::module_ &module) {
   if (PyArray_ImportNumPyAPI() != 0)
     throw nb::python_error();

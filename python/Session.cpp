@@ -28,17 +28,34 @@ using Dims = std::map<std::string, int64_t>;
 /// Finds ports by name. A dict reuses the hash that Python keeps in a string.
 class PortIndex {
 public:
-  PortIndex(const char *role, const std::vector<Port> &ports) : role(role) {
-    for (auto [i, port] : llvm::enumerate(ports))
-      positions[toStr(port.name)] = i;
+  PortIndex(const char *role, const std::vector<Port> &ports)
+      : all(groupPorts(ports)), role(role) {
+    for (auto [i, each] : llvm::enumerate(all))
+      positions[toStr(each.port.name)] = i;
   }
 
-  size_t operator[](nb::handle name) const {
+  const Compound &operator[](nb::handle name) const {
     if (PyObject *found = PyDict_GetItem(positions.ptr(), name.ptr()))
-      return PyLong_AsSize_t(found);
+      return all[PyLong_AsSize_t(found)];
     invalid("the model has no {0} {1}; it has {2}", role,
             nb::repr(name).c_str(), nb::repr(positions.keys()).c_str());
   }
+
+  /// Each one's type in ONNX's words, and a port with its name and its shape.
+  nb::list describe() const {
+    nb::list pairs;
+    for (const Compound &each : all) {
+      const Compound &held =
+          each.kind == Compound::Optional ? each.parts[1] : each;
+      Port port{each.port.name, held.port.type, each.port.hasDefault};
+      if (held.kind == Compound::Sequence || held.kind == Compound::Map)
+        port.type.shape.clear();
+      pairs.append(nb::make_tuple(each.typeName(onnxName), port));
+    }
+    return pairs;
+  }
+
+  const std::vector<Compound> all;
 
 private:
   const char *role;
@@ -77,7 +94,8 @@ public:
   }
 
   std::vector<Port> inputPorts() const { return executable.inputs(); }
-  std::vector<Port> outputPorts() const { return executable.outputs(); }
+  nb::list inputArguments() const { return inputIndex.describe(); }
+  nb::list outputArguments() const { return outputIndex.describe(); }
   std::set<std::string> dimsPinned() const { return pinned; }
 
   std::map<std::string, std::filesystem::path> dataFiles() const {
@@ -92,17 +110,19 @@ public:
   }
 
   nb::list run(nb::handle names, nb::handle feed, nb::handle options) const {
-    std::vector<size_t> wanted = chooseOutputs(names);
+    std::vector<const Compound *> wanted = chooseOutputs(names);
     Inputs inputs = readInputs(feed);
     std::vector<Tensor> outputs;
     Interruptions(options).around(
         [&](Stop stop) { outputs = complete(inputs.tensors, {}, stop); });
     nb::list arrays;
     if (wanted.empty())
-      for (Tensor &output : outputs)
-        arrays.append(toArray(std::move(output)));
-    for (size_t i : wanted)
-      arrays.append(toArray(outputs[i]));
+      for (const Compound &each : outputIndex.all)
+        arrays.append(each.kind == Compound::Numbers
+                          ? toArray(std::move(outputs[each.first]))
+                          : toOutput(each, outputs));
+    for (const Compound *each : wanted)
+      arrays.append(toOutput(*each, outputs));
     return arrays;
   }
 
@@ -111,16 +131,20 @@ public:
   nb::list runInto(const nb::dict &targets, nb::handle feed,
                    nb::handle options) const {
     Inputs inputs = readInputs(feed);
-    const std::vector<Port> &ports = executable.outputs();
-    std::vector<Tensor> outputs(ports.size());
-    for (auto [name, array] : targets)
-      if (size_t i = outputIndex[name]; !array.is_none())
-        outputs[i] = toOutput(array, ports[i]);
+    std::vector<Tensor> outputs(executable.outputs().size());
+    for (auto [name, array] : targets) {
+      const Compound &each = outputIndex[name];
+      if (!array.is_none() && each.kind != Compound::Numbers)
+        invalid("output \"{0}\" is {1}, which cannot be bound to memory",
+                each.port.name, each.typeName(onnxName));
+      if (!array.is_none())
+        outputs[each.first] = toOutput(array, each.port);
+    }
     Interruptions(options).around(
         [&](Stop stop) { outputs = complete(inputs.tensors, outputs, stop); });
     nb::list arrays;
     for (auto [name, array] : targets)
-      arrays.append(array.is_none() ? toArray(outputs[outputIndex[name]])
+      arrays.append(array.is_none() ? toOutput(outputIndex[name], outputs)
                                     : nb::borrow(array));
     return arrays;
   }
@@ -192,13 +216,13 @@ private:
   }
 
   /// Empty means all.
-  std::vector<size_t> chooseOutputs(nb::handle names) const {
+  std::vector<const Compound *> chooseOutputs(nb::handle names) const {
     if (nb::isinstance<nb::str>(names))
       throw nb::type_error("output_names is a list of names, or None");
-    std::vector<size_t> wanted;
+    std::vector<const Compound *> wanted;
     if (!names.is_none())
       for (nb::handle name : names)
-        wanted.push_back(outputIndex[name]);
+        wanted.push_back(&outputIndex[name]);
     return wanted;
   }
 
@@ -206,14 +230,15 @@ private:
     const std::vector<Port> &ports = executable.inputs();
     Inputs inputs;
     inputs.tensors.resize(ports.size());
-    inputs.holders.resize(ports.size());
     // Tokenizers return mappings that are not dicts.
     nb::object entries = nb::isinstance<nb::dict>(feed)
                              ? nb::borrow(feed)
                              : nb::handle(nb::dict().type())(feed);
     for (auto [name, value] : nb::borrow<nb::dict>(entries))
-      if (size_t i = inputIndex[name]; !value.is_none())
-        inputs.tensors[i] = toInput(value, ports[i], inputs.holders[i]);
+      toInputs(value, inputIndex[name], inputs.tensors, inputs.holders);
+    for (const Compound &each : inputIndex.all)
+      if (each.kind != Compound::Numbers && !inputs.tensors[each.first])
+        pack(each, {}, inputs.tensors);
     return inputs;
   }
 
@@ -270,7 +295,8 @@ void bindSession(nb::module_ &module) {
            [](Session &self, bool is) { self.cachedOnly = is; })
       .def("_start_trace", &Session::startTrace)
       .def_prop_ro("_inputs", &Session::inputPorts)
-      .def_prop_ro("_outputs", &Session::outputPorts)
+      .def_prop_ro("_input_arguments", &Session::inputArguments)
+      .def_prop_ro("_output_arguments", &Session::outputArguments)
       .def_prop_ro("_metadata", &Session::metadata)
       .def_prop_ro("_pinned", &Session::dimsPinned)
       .def_prop_ro("_data_files", &Session::dataFiles)

@@ -12,11 +12,11 @@ if(RLX_CONDA_PREFIX)
   set(libraries ${RLX_CONDA_PREFIX}/lib)
 else()
   # Debian has no static ONNX, and its static protobuf is not fit for a shared
-  # library, so these two travel beside the extension. A wheel holds no links, so
-  # each goes under the name that the loader asks for.
+  # library, so these travel beside the extension, with the libraries for text. A
+  # wheel holds no links, so each goes under the name that the loader asks for.
   set(libraries $ORIGIN/lib)
   get_target_property(onnx_library onnx_proto LOCATION)
-  foreach(library ${onnx_library} ${Protobuf_LIBRARY})
+  foreach(library ${onnx_library} ${Protobuf_LIBRARY} ${RLX_RE2} ${RLX_UTF8PROC})
     file(REAL_PATH ${library} library)
     string(REGEX MATCH "[^/]+\\.so\\.[0-9]+" soname ${library})
     install(FILES ${library} RENAME ${soname} DESTINATION rlx/lib ${in_wheel})
@@ -26,7 +26,8 @@ endif()
 function(rlx_wheel_library name file exports)
   add_library(${name} MODULE ${ARGN})
   target_link_libraries(${name} PRIVATE -Wl,--start-group ${ours} ${llvm} -Wl,--end-group
-    ${RLX_STATIC_ZSTD} z onnx_proto protobuf::libprotobuf Threads::Threads ${CMAKE_DL_LIBS})
+    ${RLX_STATIC_ZSTD} z onnx_proto protobuf::libprotobuf ${RLX_RE2} ${RLX_UTF8PROC}
+    Threads::Threads ${CMAKE_DL_LIBS})
   target_link_options(${name} PRIVATE $<TARGET_PROPERTY:rlx_api,INTERFACE_LINK_OPTIONS>
     LINKER:--gc-sections,--strip-all)
   add_dependencies(${name} rlx_api)

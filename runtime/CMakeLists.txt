@@ -10,3 +10,9 @@ add_library(rlx_library_runtime OBJECT
   library/abi.c library/cpu.c library/errors.c library/half.c)
 target_compile_definitions(rlx_library_runtime PRIVATE _GNU_SOURCE)
 target_link_libraries(rlx_library_runtime PRIVATE rlx_runtime)
+
+add_library(rlx_text STATIC
+  text/compare.c text/mapping.c text/numbers.c text/regex.cpp text/tokens.c)
+target_compile_definitions(rlx_text PRIVATE _GNU_SOURCE)
+target_compile_options(rlx_text PRIVATE -O2)
+target_link_libraries(rlx_text PRIVATE ${RLX_RE2})

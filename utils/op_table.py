@@ -40,10 +40,10 @@ def problems(graph: onnx.GraphProto, opset: int) -> str:
 
 
 def unknown_ops(ops: Iterable[str]) -> set[str]:
-    # A string is unsupported, so the importer looks each op up and goes no further.
-    text = helper.make_tensor_value_info("text", onnx.TensorProto.STRING, [])
-    nodes = [helper.make_node(op, ["text"], [op]) for op in ops]
-    report = problems(helper.make_graph(nodes, "ops", [text], []), onnx.defs.onnx_opset_version())
+    # A complex number is unsupported, so the importer looks each op up and goes no further.
+    value = helper.make_tensor_value_info("x", onnx.TensorProto.COMPLEX64, [])
+    nodes = [helper.make_node(op, ["x"], [op]) for op in ops]
+    report = problems(helper.make_graph(nodes, "ops", [value], []), onnx.defs.onnx_opset_version())
     return set(re.findall(r"\((\w+), opset \d+\): this op is not supported", report))
 
 

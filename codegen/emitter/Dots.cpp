@@ -17,10 +17,6 @@ Val regroup(Val x, mlir::Type elementType) {
       x.value);
 }
 
-Val asIntegers(Val x, unsigned bits) {
-  return regroup(x, x.emitter->builder.getIntegerType(bits));
-}
-
 Val call(const std::string &name, mlir::Type type, llvm::ArrayRef<Val> given) {
   Emitter &e = *given[0].emitter;
   return e.make<mlir::LLVM::CallIntrinsicOp>(
@@ -67,6 +63,10 @@ Val dotWord(const Target &target, Val sum, Val left, Val right) {
 }
 
 } // namespace
+
+Val asIntegers(Val x, unsigned bits) {
+  return regroup(x, x.emitter->builder.getIntegerType(bits));
+}
 
 Val dotBytes(const Target &target, Val sum, llvm::ArrayRef<Val> left,
              llvm::ArrayRef<Val> right, bool isShort) {

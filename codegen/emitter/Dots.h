@@ -28,6 +28,9 @@ Val dotHalves(const Target &target, Val sum, Val left, Val right);
 /// The two signed bytes of each i16, as the two halves of an i32.
 Val widenBytePairs(Val pairs);
 
+/// The same bits, in lanes of another width.
+Val asIntegers(Val x, unsigned bits);
+
 /// Adds the products of unsigned with signed bytes to `shorts`, which has two
 /// 16-bit sums in each lane. It needs an exact target with a word dot product.
 Val dotBytesInShorts(const Target &target, Val shorts, Val left, Val right);

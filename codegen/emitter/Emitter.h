@@ -110,6 +110,8 @@ public:
   /// Runs `body` for each lane in which `mask` holds, as `loop` does.
   void forEachLane(Val mask, Vals &carried,
                    llvm::function_ref<void(const Dim &)> body);
+  /// A vector of one scalar for each lane.
+  Val vectorOf(llvm::ArrayRef<Val> scalars);
   /// A vector of these `lanes`, which count through all of `vectors`.
   Val pick(llvm::ArrayRef<Val> vectors, llvm::ArrayRef<int64_t> lanes);
   /// Turns as many vectors as each has lanes.
@@ -138,6 +140,8 @@ public:
             llvm::function_ref<void(const Dim &)> body);
   void loop(const Dim &begin, const Dim &end,
             llvm::function_ref<void(const Dim &)> body);
+  /// Runs `body` once, and again for as long as the scalar that it gives holds.
+  void repeat(Vals &carried, llvm::function_ref<Val()> body);
   /// Emits only one side if the bounds are decided at compile time.
   void branch(Bounds bounds, llvm::function_ref<void()> inside,
               llvm::function_ref<void()> outside = {});

@@ -41,6 +41,12 @@ void Emitter::forEachLane(Val mask, Vals &carried,
   carried = state;
 }
 
+Val Emitter::vectorOf(llvm::ArrayRef<Val> scalars) {
+  return make<mlir::vector::FromElementsOp>(
+      mlir::VectorType::get(laneCount, scalars[0].elementType()),
+      llvm::map_to_vector(scalars, std::mem_fn(&Val::value)));
+}
+
 Val Emitter::pick(llvm::ArrayRef<Val> vectors, llvm::ArrayRef<int64_t> lanes) {
   Val result = splat(vectors[0]);
   llvm::SmallVector<int64_t> from(lanes.size());

@@ -57,6 +57,24 @@ void Emitter::loop(const Dim &begin, const Dim &end,
   loop(begin, end, none, body);
 }
 
+void Emitter::repeat(Vals &carried, llvm::function_ref<Val()> body) {
+  llvm::SmallVector<mlir::Value> first = unwrap(carried);
+  auto loop = mlir::scf::WhileOp::create(builder, location,
+                                         mlir::ValueRange(first).getTypes(),
+                                         first, nullptr, nullptr);
+  inScope(loop.getBeforeBody(), [&] {
+    for (auto [value, argument] : llvm::zip(carried, loop.getBeforeArguments()))
+      value = wrap(argument);
+    mlir::Value goesOn = body().value;
+    mlir::scf::ConditionOp::create(builder, location, goesOn, unwrap(carried));
+  });
+  inScope(loop.getAfterBody(), [&] {
+    mlir::scf::YieldOp::create(builder, location, loop.getAfterArguments());
+  });
+  for (auto [value, result] : llvm::zip(carried, loop.getResults()))
+    value = wrap(result);
+}
+
 void Emitter::branch(Bounds bounds, llvm::function_ref<void()> inside,
                      llvm::function_ref<void()> outside) {
   if (!prune(bounds))

@@ -4,6 +4,30 @@ find_program(RLX_CLANG clang PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQU
 set(runtime ${PROJECT_SOURCE_DIR}/runtime)
 set(header ${runtime}/include/rlx/library.h)
 set(embedded ${header})
+
+# Makes NAME.bc from the sources that follow, and adds it to `embedded`.
+function(rlx_bitcode name arch)
+  set(parts)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source STEM stem)
+    set(part ${CMAKE_CURRENT_BINARY_DIR}/${name}-${stem}.bc)
+    set(flags -std=c11 -D_GNU_SOURCE -isystem ${libc})
+    if(source MATCHES cpp$)
+      set(flags -std=c++20 -fno-exceptions -idirafter ${RLX_RE2_INCLUDE_DIR})
+    endif()
+    # Outline atomics would call libgcc.
+    add_custom_command(OUTPUT ${part}
+      COMMAND ${RLX_CLANG} --target=${arch}-linux-gnu -O2 -fPIC ${flags} -I ${runtime}/include
+              $<$<STREQUAL:${arch},aarch64>:-mno-outline-atomics>
+              -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -MD -MF ${part}.d
+              -emit-llvm -c ${runtime}/${source} -o ${part}
+      DEPENDS ${runtime}/${source} DEPFILE ${part}.d COMMAND_EXPAND_LISTS)
+    list(APPEND parts ${part})
+  endforeach()
+  add_custom_command(OUTPUT ${name}.bc COMMAND llvm-link ${parts} -o ${name}.bc DEPENDS ${parts})
+  set(embedded ${embedded} ${CMAKE_CURRENT_BINARY_DIR}/${name}.bc PARENT_SCOPE)
+endfunction()
+
 foreach(arch x86_64 aarch64)
   # Debian keeps another architecture's libc here.
   set(libc /usr/${arch}-linux-gnu/include)
@@ -13,23 +37,13 @@ foreach(arch x86_64 aarch64)
     message(FATAL_ERROR "rlx needs the headers of libc for ${arch} in ${libc}. "
       "Debian has them in libc6-dev-arm64-cross and libc6-dev-amd64-cross.")
   endif()
-  set(parts)
-  foreach(source arena cpus pool run session sort library/abi library/cpu
-                 library/errors library/half)
-    cmake_path(GET source FILENAME name)
-    set(part ${CMAKE_CURRENT_BINARY_DIR}/${arch}-${name}.bc)
-    # Outline atomics would call libgcc.
-    add_custom_command(OUTPUT ${part}
-      COMMAND ${RLX_CLANG} --target=${arch}-linux-gnu -std=c11 -O2 -fPIC -D_GNU_SOURCE
-              -isystem ${libc} -I ${runtime}/include
-              $<$<STREQUAL:${arch},aarch64>:-mno-outline-atomics>
-              -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -MD -MF ${part}.d
-              -emit-llvm -c ${runtime}/${source}.c -o ${part}
-      DEPENDS ${runtime}/${source}.c DEPFILE ${part}.d COMMAND_EXPAND_LISTS)
-    list(APPEND parts ${part})
-  endforeach()
-  add_custom_command(OUTPUT ${arch}.bc COMMAND llvm-link ${parts} -o ${arch}.bc DEPENDS ${parts})
-  list(APPEND embedded ${CMAKE_CURRENT_BINARY_DIR}/${arch}.bc)
+  rlx_bitcode(${arch} ${arch} arena.c cpus.c pool.c run.c session.c sort.c
+    library/abi.c library/cpu.c library/errors.c library/half.c)
+  rlx_bitcode(${arch}-text ${arch} text/compare.c text/mapping.c text/numbers.c text/tokens.c)
+  # RE2 is here only for this machine's architecture.
+  if(arch STREQUAL CMAKE_SYSTEM_PROCESSOR)
+    rlx_bitcode(regex ${arch} text/regex.cpp)
+  endif()
 endforeach()
 
 rlx_library(rlx_library_object

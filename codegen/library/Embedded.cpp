@@ -7,11 +7,21 @@
 
 RLX_EMBED(rlxX86, RLX_BITCODE_DIR "/x86_64.bc");
 RLX_EMBED(rlxArm, RLX_BITCODE_DIR "/aarch64.bc");
+RLX_EMBED(rlxX86Text, RLX_BITCODE_DIR "/x86_64-text.bc");
+RLX_EMBED(rlxArmText, RLX_BITCODE_DIR "/aarch64-text.bc");
+RLX_EMBED(rlxRegex, RLX_BITCODE_DIR "/regex.bc");
 RLX_EMBED(rlxHeader, RLX_ABI_HEADER);
 
 std::string_view rlx::runtimeBitcode(bool isX86) {
   return isX86 ? std::string_view(rlxX86Start, rlxX86End)
                : std::string_view(rlxArmStart, rlxArmEnd);
 }
+
+std::string_view rlx::textBitcode(bool isX86) {
+  return isX86 ? std::string_view(rlxX86TextStart, rlxX86TextEnd)
+               : std::string_view(rlxArmTextStart, rlxArmTextEnd);
+}
+
+std::string_view rlx::regexBitcode() { return {rlxRegexStart, rlxRegexEnd}; }
 
 std::string_view rlx::abiHeader() { return {rlxHeaderStart, rlxHeaderEnd}; }

@@ -2,7 +2,7 @@
 #include "codegen/library/Embedded.h"
 #include "codegen/library/Tables.h"
 #include "codegen/llvm/Objects.h"
-#include "ir/Fail.h"
+#include "ir/Limits.h"
 #include "passes/target/MemoryPlan.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -13,6 +13,7 @@
 #include "llvm/Object/ELF.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
 
 namespace rlx {
 namespace {
@@ -66,6 +67,20 @@ std::string headerFor(const Interface &interface, const std::string &symbol) {
   return text;
 }
 
+bool calls(const llvm::Module &module, llvm::StringRef prefix) {
+  return llvm::any_of(module, [&](const llvm::Function &function) {
+    return function.isDeclaration() && function.getName().starts_with(prefix);
+  });
+}
+
+void link(llvm::Module &module, std::string_view bitcode, unsigned flags) {
+  auto part = llvm::cantFail(
+      llvm::parseBitcodeFile({bitcode, "runtime"}, module.getContext()));
+  part->setTargetTriple(module.getTargetTriple());
+  if (llvm::Linker::linkModules(module, std::move(part), flags))
+    internalError("the runtime could not be linked");
+}
+
 /// `source` is the program's code, in the LLVM dialect.
 LibraryObject withRuntime(mlir::ModuleOp source, const Program &program,
                           const Interface &interface, const Target &target,
@@ -81,16 +96,25 @@ LibraryObject withRuntime(mlir::ModuleOp source, const Program &program,
     if (!features.empty())
       function.addFnAttr("target-features", "+" + llvm::join(features, ",+"));
   }
-  auto runtime = llvm::cantFail(llvm::parseBitcodeFile(
-      {runtimeBitcode(module->getTargetTriple().isX86()), "runtime"}, context));
-  runtime->setTargetTriple(module->getTargetTriple());
-  if (llvm::Linker::linkModules(*module, std::move(runtime)))
-    internalError("the runtime could not be linked");
+  bool isX86 = module->getTargetTriple().isX86();
+  link(*module, runtimeBitcode(isX86), llvm::Linker::None);
+  bool needsRe2 = calls(*module, "rlx_text_regex_");
+  if (needsRe2 && isX86 != llvm::Triple(llvm::sys::getProcessTriple()).isX86())
+    exhausted("the model has a regular expression, for which a library needs "
+              "RE2; compile it on a machine of the target's architecture");
+  if (needsRe2)
+    link(*module, regexBitcode(), llvm::Linker::LinkOnlyNeeded);
+  if (calls(*module, "rlx_text_"))
+    link(*module, textBitcode(isX86), llvm::Linker::LinkOnlyNeeded);
   defineModel(*module, program, interface, features);
 
   for (llvm::GlobalValue &value : module->global_values())
-    if (!value.isDeclaration() && !value.hasLocalLinkage())
+    if (!value.isDeclaration() && !value.hasLocalLinkage() &&
+        !value.hasAppendingLinkage())
       value.setLinkage(llvm::GlobalValue::InternalLinkage);
+  // A linker would drop a group that another object has too.
+  for (llvm::GlobalObject &object : module->global_objects())
+    object.setComdat(nullptr);
   for (const std::string &symbol : symbols)
     llvm::GlobalAlias::create(llvm::GlobalValue::ExternalLinkage, symbol,
                               module->getFunction("rlx_get_model"));
@@ -99,7 +123,7 @@ LibraryObject withRuntime(mlir::ModuleOp source, const Program &program,
   LLVMInitializeX86AsmParser();
   LLVMInitializeAArch64AsmParser();
   LibraryObject object{compileToObject(*module, baseline), program.weights,
-                       headerFor(interface, symbols.front())};
+                       headerFor(interface, symbols.front()), needsRe2};
   extendWith(object.head, weightsSection(*module), object.weights.byteSize());
   return object;
 }

@@ -12,6 +12,8 @@ struct LibraryObject {
   std::string head;
   Tensor weights;
   std::string header;
+  /// Whether it calls RE2, and so the C++ library.
+  bool needsRe2 = false;
 
   /// Consumes `module`. Each of `symbols` names the function that gives the
   /// rlx_model, and the header declares the first; all else is local.

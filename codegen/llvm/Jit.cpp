@@ -2,6 +2,7 @@
 #include "codegen/Passes.h"
 #include "codegen/llvm/Take.h"
 #include "runtime/sort.h"
+#include "runtime/text/text.h"
 #include "target/Target.h"
 
 #include "llvm/ExecutionEngine/JITEventListener.h"
@@ -71,9 +72,16 @@ LoadedCode loadCode(llvm::ArrayRef<std::string> objects) {
                .setObjectLinkingLayerCreator(makeLinker)
                .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
                .create());
-  take(jit->getMainJITDylib().define(llvm::orc::absoluteSymbols(
-      {{jit->mangleAndIntern("rlx_sort"),
-        llvm::orc::ExecutorSymbolDef::fromPtr(&rlx_sort)}})));
+  llvm::orc::SymbolMap runtime;
+  auto offer = [&](const char *name, auto *function) {
+    runtime[jit->mangleAndIntern(name)] =
+        llvm::orc::ExecutorSymbolDef::fromPtr(function);
+  };
+  offer("rlx_sort", rlx_sort);
+#define ROUTINE(name, ...) offer("rlx_text_" #name, rlx_text_##name);
+#include "runtime/text/text.def"
+  take(jit->getMainJITDylib().define(
+      llvm::orc::absoluteSymbols(std::move(runtime))));
   for (const std::string &object : objects)
     take(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
   return {take(jit->lookup(sizesFunctionName)).toPtr<rlx_sizes_fn>(),

@@ -6,6 +6,7 @@ rlx_library(rlx_evaluator
     Indexing.cpp
     Products.cpp
     Reductions.cpp
+    Tabular.cpp
     Windows.cpp
-  USES rlx_dialect)
+  USES rlx_dialect rlx_text)
 rlx_uses_mlir(rlx_evaluator)

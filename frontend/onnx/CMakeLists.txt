@@ -6,11 +6,13 @@ rlx_library(rlx_onnx
     Bets.cpp
     Caches.cpp
     Casts.cpp
+    CompoundPorts.cpp
     ControlFlow.cpp
     Declarations.cpp
     Einsum.cpp
     ElementwiseOps.cpp
     Experts.cpp
+    FlexAttention.cpp
     GroupQueryAttention.cpp
     Handlers.cpp
     Importer.cpp
@@ -19,6 +21,7 @@ rlx_library(rlx_onnx
     Layers.cpp
     LinearAttention.cpp
     LocalFunctions.cpp
+    Lookup.cpp
     Losses.cpp
     MatMulNBits.cpp
     Microsoft.cpp
@@ -29,6 +32,7 @@ rlx_library(rlx_onnx
     Node.cpp
     NodeOrder.cpp
     Norms.cpp
+    Optimizers.cpp
     PinAdvice.cpp
     Pooling.cpp
     Quantization.cpp
@@ -49,9 +53,22 @@ rlx_library(rlx_onnx
     ShapeOps.cpp
     Signal.cpp
     Sources.cpp
+    StringCasts.cpp
+    Strings.cpp
     Tensors.cpp
+    TextOps.cpp
     TransposedWindows.cpp
+    ValueFiles.cpp
     Walker.cpp
     Windows.cpp
+    ml/Columns.cpp
+    ml/Encoders.cpp
+    ml/Forest.cpp
+    ml/LinearModels.cpp
+    ml/Maps.cpp
+    ml/Preprocessing.cpp
+    ml/Scores.cpp
+    ml/SupportVectors.cpp
+    ml/TreeEnsembles.cpp
   USES rlx_compose)
-target_link_libraries(rlx_onnx PRIVATE onnx_proto)
+target_link_libraries(rlx_onnx PRIVATE onnx_proto ${RLX_RE2} ${RLX_UTF8PROC})

@@ -234,7 +234,7 @@ Items scanOp(Call &call) {
 std::vector<CallHandler> controlHandlers() {
   return {
       {"If", [](Call &call) { return Branches(call).import(); }},
-      {"Loop", loopOp},
+      {"Loop", loopOp, true},
       {"Scan", scanOp},
   };
 }

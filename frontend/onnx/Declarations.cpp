@@ -49,7 +49,8 @@ DType inputElementType(const onnx::ValueInfoProto &input) {
   if (input.type().value_case() == onnx::TypeProto::VALUE_NOT_SET)
     invalid("it has no type");
   if (!input.type().has_tensor_type())
-    unsupported("only dense tensors are supported as inputs");
+    unsupported("sparse tensors, and sequences or maps of anything but "
+                "tensors, are not supported as inputs");
   return elementType(input.type().tensor_type().elem_type());
 }
 

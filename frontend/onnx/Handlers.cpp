@@ -28,7 +28,8 @@ const Handler *importer::findHandler(const onnx::NodeProto &node) {
                         castHandlers,
                         einsumHandlers,
                         lossHandlers,
-                        nGramHandlers,
+                        optimizerHandlers,
+                        preprocessingHandlers,
                         quantizationHandlers,
                         randomHandlers,
                         runningHandlers,
@@ -53,7 +54,10 @@ const Handler *importer::findHandler(const onnx::NodeProto &node) {
 const CallHandler *importer::findCallHandler(const onnx::NodeProto &node) {
   static const llvm::StringMap<CallHandler> handlers = [] {
     llvm::StringMap<CallHandler> all;
-    for (auto family : {controlHandlers, sequenceHandlers})
+    for (auto family :
+         {controlHandlers, encoderHandlers, flexAttentionHandlers,
+          linearModelHandlers, mapHandlers, nGramHandlers, sequenceHandlers,
+          supportVectorHandlers, textHandlers, treeHandlers})
       for (const CallHandler &handler : family())
         all.try_emplace(handler.op, handler);
     return all;

@@ -8,8 +8,9 @@
 
 namespace rlx::importer {
 
-/// The newest opset of the default domain that the handlers know.
-constexpr int64_t newestOpset = 27;
+/// The newest opset that the handlers know, of the default domain and of
+/// ai.onnx.ml.
+constexpr int64_t newestOpset = 27, newestMlOpset = 5;
 
 struct Handler {
   const char *op;
@@ -32,9 +33,10 @@ std::vector<Handler> matMulNBitsHandlers();
 std::vector<Handler> microsoftAttentionHandlers();
 std::vector<Handler> microsoftHandlers();
 std::vector<Handler> microsoftQuantizationHandlers();
-std::vector<Handler> nGramHandlers();
 std::vector<Handler> normHandlers();
+std::vector<Handler> optimizerHandlers();
 std::vector<Handler> poolHandlers();
+std::vector<Handler> preprocessingHandlers();
 std::vector<Handler> quantizationHandlers();
 std::vector<Handler> randomHandlers();
 std::vector<Handler> recurrentHandlers();

@@ -1,6 +1,7 @@
 #include "frontend/onnx/Importer.h"
 
 #include "builder/Growth.h"
+#include "frontend/onnx/CompoundPorts.h"
 #include "frontend/onnx/Declarations.h"
 #include "frontend/onnx/ModelFile.h"
 #include "frontend/onnx/NodeOrder.h"
@@ -9,6 +10,8 @@
 #include "ir/Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
+
+#include <deque>
 
 using namespace rlx;
 using namespace rlx::importer;
@@ -25,7 +28,8 @@ void listValues(const onnx::GraphProto &body, Scope *scope,
       return;
     Item item = scope ? (*scope)[name].item : Item();
     values.push_back(
-        {name, node, item.kind == Item::Tensor ? item.tensor : Value()});
+        {name, node,
+         item.kind == Item::Tensor && !item.pool ? item.tensor : Value()});
   };
   for (const onnx::ValueInfoProto &input : body.input())
     if (!scope || !(*scope)[input.name()].read)
@@ -62,6 +66,7 @@ private:
   void importMetadata();
   void importInputs(Scope &scope);
   void importCaseInputs(Scope &scope);
+  void joinInputs(Scope &scope);
   void importNodes(const Scope &inputs, Scope &all);
   void importOutputs(Scope &scope);
   void restoreDroppedInputs();
@@ -94,6 +99,7 @@ Importer::Importer(const ModelFile &file, Request given)
   request.isCase ? importCaseInputs(inputs) : importInputs(inputs);
   if (request.wantsOnlyInputs)
     return;
+  joinInputs(inputs);
   caches.open(graph, inputs);
   importNodes(inputs, all);
   importOutputs(all);
@@ -126,8 +132,13 @@ void Importer::importMetadata() {
 
 void Importer::importInputs(Scope &scope) {
   std::vector<const onnx::ValueInfoProto *> required, optional;
+  std::deque<onnx::ValueInfoProto> parts;
   for (const onnx::ValueInfoProto &input : caches.inputs)
-    (scope.defines(input.name()) ? optional : required).push_back(&input);
+    if (scope.defines(input.name()))
+      optional.push_back(&input);
+    else
+      for (onnx::ValueInfoProto &part : partsOf(input))
+        required.push_back(&parts.emplace_back(std::move(part)));
 
   SizeNames sizes(required);
   auto declare = [&](const onnx::ValueInfoProto &input, DType dtype) {
@@ -178,6 +189,18 @@ void Importer::importCaseInputs(Scope &scope) {
       scope.define(port.name, {value});
 }
 
+/// Defines each input that several tensors carry.
+void Importer::joinInputs(Scope &scope) {
+  for (const onnx::ValueInfoProto &input : caches.inputs)
+    if (!scope.defines(input.name())) {
+      Item whole;
+      graph.setLocation(input.name());
+      walker.attempt("input '" + input.name() + "'",
+                     [&] { whole = joinParts(graph, bets, input, scope); });
+      scope.define(input.name(), {whole});
+    }
+}
+
 /// After a bet, a node may be invalid only because the bet is wrong. The graph
 /// then runs up to that node, to find out.
 void Importer::importNodes(const Scope &inputs, Scope &all) {
@@ -203,21 +226,27 @@ void Importer::importOutputs(Scope &scope) {
   graph.setLocation("");
   std::vector<Output> found;
   for (const onnx::ValueInfoProto &output : model.graph().output()) {
-    Value value;
+    std::vector<Output> parts;
     walker.attempt("output '" + output.name() + "'", [&] {
       Item item = isCutShort ? Item() : walker.lookUp(output.name(), scope);
-      if (item.kind != Item::Blocked &&
-          (item.kind != Item::Tensor || output.type().has_optional_type()))
-        unsupported("only dense tensors are supported as outputs");
-      value = item.tensor ? caches.output(output.name(), item.tensor) : Value();
+      if (item.kind == Item::Tensor)
+        item.tensor = caches.output(output.name(), item.tensor);
+      if (item.kind != Item::Blocked)
+        parts = splitIntoParts(graph, output, item);
     });
-    TensorType declared{dtypeFromOnnx(output.type().tensor_type().elem_type())
-                            .value_or(DType::F32),
-                        SizeNames({}).shapeOf(output)};
-    result.outputs.push_back({output.name(), value ? value.type() : declared});
-    if (value || isCutShort)
-      found.push_back({output.name(),
-                       value ? value : graph.full({declared.dtype, {0}}, 0)});
+    for (const Output &part : parts)
+      result.outputs.push_back({part.name, part.value.type()});
+    llvm::append_range(found, parts);
+    if (!parts.empty())
+      continue;
+    for (const onnx::ValueInfoProto &part : partsOf(output)) {
+      DType dtype = dtypeFromOnnx(part.type().tensor_type().elem_type())
+                        .value_or(DType::F32);
+      result.outputs.push_back(
+          {part.name(), {dtype, SizeNames({}).shapeOf(part)}});
+      if (isCutShort)
+        found.push_back({part.name(), graph.full({dtype, {0}}, 0)});
+    }
   }
   addOutputs(graph, found);
 }

@@ -28,12 +28,21 @@ Dim startOf(const Item &sequence, const Dim &place) {
   if (place == 0 || place == ragged::length(sequence))
     return place == 0 ? 0 : sequence.tensor.dim(0);
   Value earlier = slice(shapesOf(sequence), 0, 0, place);
-  return sizeFrom(reduce(reduce(earlier, Prod, {1}), Sum, {0}));
+  return sizeFrom(reduce(reduce(abs(earlier), Prod, {1}), Sum, {0}));
 }
 
 /// The sizes of the element at `place`.
-Shape shapeAt(const Item &sequence, const Dim &place) {
-  Shape shape = bindSizes(at(shapesOf(sequence), 0, place));
+Shape shapeAt(Node &node, const Item &sequence, const Dim &place) {
+  Value sizes = at(shapesOf(sequence), 0, place);
+  if (sequence.mixesRanks) {
+    Dim rank = sizeFrom(reduce(cast(sizes >= 0, DType::I64), Sum, {0}));
+    sizes =
+        slice(sizes, 0, 0,
+              node.bets.settle(rank, sizes.dim(0).value(), [](int64_t value) {
+                return llvm::formatv("the element has rank {0}", value);
+              }));
+  }
+  Shape shape = bindSizes(sizes);
   for (auto [size, shared] : llvm::zip(shape, sequence.sharedSizes))
     size = shared.value_or(size);
   return shape;
@@ -50,7 +59,7 @@ Shape commonShape(Node &node, const Item &sequence, int64_t except = -1) {
           equal(sizes, slice(sizes, 0, 0, 1)),
           llvm::formatv("the sequence's elements differ on axis {0}", axis));
     }
-  return shapeAt(sequence, 0);
+  return shapeAt(node, sequence, 0);
 }
 
 /// Where in the vector each row of a tensor [outer, total, ...] belongs, if its
@@ -107,8 +116,8 @@ Item ragged::split(Node &node, Value x, int64_t axis, Value lengths) {
 
 Dim ragged::length(const Item &sequence) { return shapesOf(sequence).dim(0); }
 
-Value ragged::element(const Item &sequence, const Dim &place) {
-  Shape shape = shapeAt(sequence, place);
+Value ragged::element(Node &node, const Item &sequence, const Dim &place) {
+  Shape shape = shapeAt(node, sequence, place);
   return reshape(
       slice(sequence.tensor, 0, startOf(sequence, place), product(shape)),
       shape);
@@ -118,14 +127,23 @@ Item ragged::splice(Node &node, const Item &sequence, const Dim &place,
                     int64_t removed, const Values &added) {
   Value all = sequence.tensor, shapes = shapesOf(sequence);
   Item result = sequence;
+  int64_t rank = shapes.dim(1).value();
+  for (Value x : added) {
+    result.mixesRanks |= x.rank() != shapes.dim(1);
+    rank = std::max(rank, x.rank());
+  }
+  if (result.mixesRanks) {
+    shapes =
+        pad(shapes, {0, 0}, {0, rank - shapes.dim(1)}, PadMode::Constant, -1);
+    result.sharedSizes.assign(rank, std::nullopt);
+  }
   Dim next = place + removed, cut = startOf(sequence, place);
   Dim rest = removed ? startOf(sequence, next) : cut;
   Values values{slice(all, 0, 0, cut)}, rows{slice(shapes, 0, 0, place)};
   for (Value x : added) {
-    if (x.rank() != shapes.dim(1))
-      throw TripsDiffer{"a sequence's elements differ in rank"};
     values.push_back(mergeFrom(x, 0));
-    rows.push_back(repeated(node, x.shape(), 1));
+    rows.push_back(
+        repeated(node, join({x.shape(), Shape(rank - x.rank(), -1)}), 1));
     generalize(result, make(x, x, x.shape()));
   }
   values.push_back(slice(all, 0, rest, all.dim(0) - rest));
@@ -141,7 +159,8 @@ Value ragged::stack(Node &node, const Item &sequence) {
 }
 
 Value ragged::concat(Node &node, const Item &sequence, int64_t axis) {
-  int64_t rank = std::ssize(sequence.sharedSizes);
+  int64_t rank = sequence.mixesRanks ? std::ssize(shapeAt(node, sequence, 0))
+                                     : std::ssize(sequence.sharedSizes);
   axis = normalizeAxis(axis, rank);
   Shape shape = commonShape(node, sequence, axis);
   Value lengths = at(shapesOf(sequence), 1, axis);

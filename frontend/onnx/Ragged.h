@@ -17,7 +17,7 @@ std::optional<Item> from(Node &node, const Item &sequence);
 Item split(Node &node, Value x, int64_t axis, Value lengths);
 
 Dim length(const Item &sequence);
-Value element(const Item &sequence, const Dim &place);
+Value element(Node &node, const Item &sequence, const Dim &place);
 /// Puts `added` in the place of `removed` elements.
 Item splice(Node &node, const Item &sequence, const Dim &place, int64_t removed,
             const Values &added);

@@ -101,6 +101,10 @@ private:
 
   /// Builds all remaining trips as one loop, or says what prevents it.
   std::optional<std::string> tryToRoll() {
+    if (llvm::any_of(carried, [](const Item &item) {
+          return item.kind == Item::Map || (isSequence(item) && item.pool);
+        }))
+      return "it carries a map or a sequence of strings";
     Checkpoint start(node.graph);
     try {
       try {
@@ -292,25 +296,37 @@ Values flatten(llvm::ArrayRef<Item> items) {
     if (item.tensor)
       values.push_back(item.tensor);
     llvm::append_range(values, item.elements);
+    if (item.pool)
+      values.push_back(item.pool);
+    llvm::append_range(values, flatten(item.entries));
   }
   return values;
 }
 
-Items unflatten(Items items, const Values &values) {
-  auto next = values.begin();
+static void refill(Items &items, Values::const_iterator &next) {
   for (Item &item : items) {
     if (item.tensor)
       item.tensor = *next++;
     for (Value &element : item.elements)
       element = *next++;
+    if (item.pool)
+      item.pool = *next++;
+    refill(item.entries, next);
   }
+}
+
+Items unflatten(Items items, const Values &values) {
+  auto next = values.begin();
+  refill(items, next);
   return items;
 }
 
 bool haveOneForm(const Items &a, const Items &b) {
   auto isAlike = [](const Item &x, const Item &y) {
     return x.kind == y.kind && x.elements.size() == y.elements.size() &&
-           x.sharedSizes.size() == y.sharedSizes.size() && x.sample == y.sample;
+           x.sharedSizes.size() == y.sharedSizes.size() &&
+           x.sample == y.sample && !x.pool == !y.pool &&
+           x.mixesRanks == y.mixesRanks;
   };
   return llvm::equal(a, b, isAlike) &&
          llvm::equal(flatten(a), flatten(b),

@@ -10,10 +10,14 @@
 
 #include <functional>
 
+namespace onnx {
+class TensorProto;
+} // namespace onnx
+
 namespace rlx::importer {
 
-/// Sequences and optionals exist only at import. An optional that holds
-/// something is that thing.
+/// Strings, sequences, maps and optionals exist only at import. An optional
+/// that holds something is that thing.
 struct Item {
   enum Kind : uint8_t {
     Blocked, ///< It comes from something that is unsupported.
@@ -23,6 +27,7 @@ struct Item {
     Stack,  ///< A sequence of the slices along the first axis of `tensor`.
     Ragged, ///< As Ragged.h says: `tensor`, and the one of `elements`.
     Tail,   ///< The `elements` that one trip appends to a carried sequence.
+    Map,    ///< Its `entries` are the keys, and the values or rows of them.
   };
 
   Item(Kind kind = Blocked) : kind(kind) {}
@@ -41,8 +46,15 @@ struct Item {
   Kind kind;
   Value tensor;
   Values elements;
+  /// If it is not null, the elements are strings in these bytes; see Strings.h.
+  Value pool;
+  /// For an optional input, whether it holds the rest.
+  Value present;
+  std::vector<Item> entries;
   /// For each axis of a ragged sequence's elements, the size that all have.
   std::vector<std::optional<Dim>> sharedSizes;
+  /// Whether some of them may have fewer axes, and -1 for the other sizes.
+  bool mixesRanks = false;
   /// Stands for a tail's sequence, and holds the type that was last appended.
   std::shared_ptr<std::optional<TensorType>> sample;
 };
@@ -56,6 +68,8 @@ public:
     Item item;
     /// For an initializer, which is read when it is first used.
     std::function<rlx::Tensor()> read;
+    /// The same for one that holds strings.
+    const onnx::TensorProto *strings = nullptr;
   };
 
   explicit Scope(Scope *outer = nullptr) : outer(outer) {}

@@ -1,4 +1,4 @@
-// Sequences and optionals inside a graph. A sequence is a list of values while
+// Sequences and optionals. A sequence is a list of values while
 // its length and the positions are known. Otherwise it is one stacked tensor,
 // if its elements have one shape, or else ragged.
 
@@ -15,7 +15,8 @@ constexpr int64_t maxListLength = 4096;
 void checkSequence(const Item &item) {
   if (item.kind == Item::Tail)
     throw NeedsSequence();
-  if (item.kind == Item::Tensor || item.kind == Item::Absent)
+  if (item.kind == Item::Tensor || item.kind == Item::Absent ||
+      item.kind == Item::Map)
     invalid("expected a sequence");
 }
 
@@ -74,7 +75,8 @@ Value elementOf(Node &node, const Item &sequence, const Dim &place) {
     return sequence.elements.at(settledPlace(node, place));
   return isEven(sequence)
              ? at(stackOf(node, sequence), 0, place)
-             : ragged::element(ragged::from(node, sequence).value_or(sequence),
+             : ragged::element(node,
+                               ragged::from(node, sequence).value_or(sequence),
                                place);
 }
 
@@ -235,14 +237,19 @@ Items optional(Call &call) {
 }
 
 Items hasElement(Call &call) {
-  bool has = firstInput(call).kind != Item::Absent;
-  return {call.node.graph.full({DType::Bool, {}}, has)};
+  Item item = firstInput(call);
+  return {item.present
+              ? item.present
+              : call.node.full({DType::Bool, {}}, item.kind != Item::Absent)};
 }
 
 Items getElement(Call &call) {
-  if (firstInput(call).kind == Item::Absent)
+  Item item = firstInput(call);
+  if (item.kind == Item::Absent)
     invalid("the optional is empty");
-  return {firstInput(call)};
+  if (Value present = std::exchange(item.present, {}))
+    require(present, "the optional is empty");
+  return {item};
 }
 
 } // namespace
@@ -265,15 +272,15 @@ Value stackOf(Node &node, const Item &sequence) {
 std::vector<CallHandler> sequenceHandlers() {
   return {
       {"ConcatFromSequence", concat},
-      {"Optional", optional},
-      {"OptionalGetElement", getElement},
-      {"OptionalHasElement", hasElement},
+      {"Optional", optional, true},
+      {"OptionalGetElement", getElement, true},
+      {"OptionalHasElement", hasElement, true},
       {"SequenceAt", elementAt},
       {"SequenceConstruct", construct},
       {"SequenceEmpty", empty},
       {"SequenceErase", erase},
       {"SequenceInsert", insert},
-      {"SequenceLength", length},
+      {"SequenceLength", length, true},
       {"SequenceMap", map},
       {"SplitToSequence", split},
   };

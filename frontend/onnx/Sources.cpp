@@ -19,9 +19,6 @@ Value constant(Node &node) {
     return graph.constant(Tensor::from({std::ssize(*values)}, *values));
   if (auto values = node.find<std::vector<float>>("value_floats"))
     return graph.constant(Tensor::from({std::ssize(*values)}, *values));
-  for (const char *name : {"value_string", "value_strings"})
-    if (node.ignore(name))
-      unsupported("attribute '{0}' is not supported", name);
   invalid("attribute 'value' is missing");
 }
 

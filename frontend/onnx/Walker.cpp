@@ -3,6 +3,8 @@
 #include "builder/Growth.h"
 #include "frontend/onnx/ModelFile.h"
 #include "frontend/onnx/NodeOrder.h"
+#include "frontend/onnx/Repetition.h"
+#include "frontend/onnx/Strings.h"
 #include "ir/Limits.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -35,8 +37,31 @@ void checkUnblocked(const Items &items) {
 Value tensorOf(const Item &item) {
   if (item.kind != Item::Tensor)
     invalid("expected a tensor, found {0}",
-            item.kind == Item::Absent ? "nothing" : "a sequence");
+            item.kind == Item::Absent ? "nothing"
+            : item.kind == Item::Map  ? "a map"
+                                      : "a sequence");
+  if (item.pool)
+    unsupported("strings are not supported here");
   return item.tensor;
+}
+
+Item Call::tensor(size_t index) {
+  if (index < inputs.size() && inputs[index].kind != Item::Tensor)
+    tensorOf(inputs[index]);
+  node.input(index);
+  return inputs[index];
+}
+
+static bool holdsStrings(const onnx::TensorProto &tensor) {
+  return tensor.data_type() == onnx::TensorProto::STRING;
+}
+
+const onnx::TensorProto *Call::stringsAttr(const char *attribute) {
+  for (const onnx::AttributeProto &given : proto.attribute())
+    if (given.name() == attribute && holdsStrings(given.t()) &&
+        node.ignore(attribute))
+      return &given.t();
+  return nullptr;
 }
 
 const onnx::GraphProto &Call::body(const char *attribute) {
@@ -67,6 +92,7 @@ Walker::Walker(const ModelFile &file, Graph &graph, ShapeFolder &folder,
     invalid("the model imports no opset; its file may be cut short");
   // ONNX Runtime's optimizer can add ops of its domain without importing it.
   opsets.try_emplace("com.microsoft", 1);
+  opsets.try_emplace("ai.onnx.ml", newestMlOpset);
 }
 
 void Walker::attempt(const std::string &place,
@@ -107,7 +133,11 @@ void Walker::search(llvm::function_ref<void()> build) {
 void Walker::defineInitializers(const onnx::GraphProto &body,
                                 Scope &scope) const {
   for (const onnx::TensorProto &tensor : body.initializer())
-    scope.redefine(tensor.name(), {.read = [&] { return file.read(tensor); }});
+    if (holdsStrings(tensor))
+      scope.redefine(tensor.name(), {.strings = &tensor});
+    else
+      scope.redefine(tensor.name(),
+                     {.read = [&] { return file.read(tensor); }});
   for (const onnx::SparseTensorProto &tensor : body.sparse_initializer())
     scope.redefine(tensor.values().name(),
                    {.read = [&] { return file.read(tensor); }});
@@ -119,6 +149,8 @@ Item Walker::lookUp(const std::string &name, Scope &scope) {
     binding.item = lastingConstant(graph, binding.read());
     binding.read = nullptr;
   }
+  if (const onnx::TensorProto *strings = std::exchange(binding.strings, {}))
+    binding.item = constantStrings(graph, *strings);
   spend(sizeof(Item) + sizeof(Value) * binding.item.elements.size());
   return binding.item;
 }
@@ -150,6 +182,7 @@ Items Walker::importGraph(const onnx::GraphProto &body, const Items &arguments,
   for (const onnx::ValueInfoProto &output : body.output())
     results.push_back(lookUp(output.name(), scope));
   checkUnblocked(results);
+  settlePresence(results);
   return results;
 }
 
@@ -190,6 +223,16 @@ Items Walker::callFunction(const onnx::FunctionProto &function,
       inputs, nullptr);
 }
 
+/// Only the ops of optionals can leave to the run whether one holds something.
+void Walker::settlePresence(Items &items) {
+  for (Item &item : items)
+    if (Value present = std::exchange(item.present, {});
+        present && !bets.settle(flagOf(present), 1, [](int64_t holds) {
+          return holds ? "the optional holds a value" : "the optional is empty";
+        }))
+      item = Item::Absent;
+}
+
 /// Works out a result that is arithmetic on sizes, and notes what any result
 /// tells of its own.
 Value Walker::settle(Value result, const Values &operands) {
@@ -216,14 +259,12 @@ Items Walker::importNode(const onnx::NodeProto &proto, int64_t opset,
                          Scope &scope) {
   graph.setLocation(nodeName(proto));
   Items inputs;
-  Values operands;
-  for (const std::string &name : proto.input()) {
-    Item &item =
-        inputs.emplace_back(name.empty() ? Item::Absent : lookUp(name, scope));
-    operands.push_back(item.kind == Item::Tensor ? item.tensor : Value());
-  }
+  for (const std::string &name : proto.input())
+    inputs.emplace_back(name.empty() ? Item::Absent : lookUp(name, scope));
+  std::string op = qualifiedOp(proto);
   const Handler *handler = findHandler(proto);
-  const CallHandler *callHandler = findCallHandler(proto);
+  const CallHandler *callHandler = findStringHandler(proto, inputs);
+  callHandler = callHandler ? callHandler : findCallHandler(proto);
   if (!handler && !callHandler) {
     if (const onnx::FunctionProto *function = functions.find(proto))
       return callFunction(*function, proto, inputs);
@@ -232,10 +273,18 @@ Items Walker::importNode(const onnx::NodeProto &proto, int64_t opset,
   if (opset > newestOpset)
     unsupported("opsets after {0} are not supported", newestOpset);
   checkUnblocked(inputs);
-  if (qualifiedOp(proto) == "Identity" && inputs.size() == 1 && !operands[0] &&
-      !proto.input(0).empty())
+  if (op == "Identity" && inputs.size() == 1 && !proto.input(0).empty() &&
+      (inputs[0].kind != Item::Tensor || inputs[0].present))
     return inputs;
-  if (Value grown = caches.grow(graph, proto, operands))
+  if (op != "OptionalHasElement" && op != "OptionalGetElement")
+    settlePresence(inputs);
+  Value pool = callHandler && callHandler->takesStrings
+                   ? Value()
+                   : takeStrings(graph, op, inputs);
+  Values operands;
+  for (const Item &item : inputs)
+    operands.push_back(item.kind == Item::Tensor ? item.tensor : Value());
+  if (Value grown = pool ? Value() : caches.grow(graph, proto, operands))
     return {grown};
 
   Node node(proto, opset, operands, file, graph, folder, bets);
@@ -255,6 +304,8 @@ Items Walker::importNode(const onnx::NodeProto &proto, int64_t opset,
   for (auto [index, result] : llvm::enumerate(results))
     if (result.kind == Item::Blocked && node.wants(index))
       invalid("the op has no output {0}", index);
+  if (pool)
+    giveStrings(pool, results);
   return results;
 }
 

@@ -23,6 +23,10 @@ struct Call {
   Scope &scope;
 
   const onnx::GraphProto &body(const char *attribute);
+  /// A tensor of numbers or of strings.
+  Item tensor(size_t index);
+  /// Null unless the attribute is a tensor of strings.
+  const onnx::TensorProto *stringsAttr(const char *attribute);
   /// Builds `graph` in place. `part` tells it from the node's other copies of a
   /// graph.
   Items inlined(const onnx::GraphProto &graph, const Items &arguments,
@@ -32,14 +36,27 @@ struct Call {
 struct CallHandler {
   const char *op;
   Items (*import)(Call &);
+  /// Whether it deals with strings itself.
+  bool takesStrings = false;
 };
 
 std::vector<CallHandler> controlHandlers();
+std::vector<CallHandler> encoderHandlers();
+std::vector<CallHandler> flexAttentionHandlers();
+std::vector<CallHandler> linearModelHandlers();
+std::vector<CallHandler> mapHandlers();
+std::vector<CallHandler> nGramHandlers();
 std::vector<CallHandler> sequenceHandlers();
+std::vector<CallHandler> supportVectorHandlers();
+std::vector<CallHandler> textHandlers();
+std::vector<CallHandler> treeHandlers();
+/// For an op that has a Handler for numbers, if this node is about strings.
+const CallHandler *findStringHandler(const onnx::NodeProto &node,
+                                     const Items &inputs);
 const Handler *findHandler(const onnx::NodeProto &node);
 const CallHandler *findCallHandler(const onnx::NodeProto &node);
 
-/// Throws unless the item is a tensor.
+/// Throws unless the item is a tensor of numbers.
 Value tensorOf(const Item &item);
 /// A sequence as one tensor, with a new first axis.
 Value stackOf(Node &node, const Item &sequence);
@@ -69,6 +86,7 @@ public:
 
 private:
   Items importNode(const onnx::NodeProto &proto, int64_t opset, Scope &scope);
+  void settlePresence(Items &items);
   Value settle(Value result, const Values &operands);
   Items callFunction(const onnx::FunctionProto &function,
                      const onnx::NodeProto &proto, Items inputs);

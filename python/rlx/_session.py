@@ -13,7 +13,7 @@ from typing import Any
 
 from rlx._binding import PAST_LENGTH, IOBinding
 from rlx._delegate import Delegate
-from rlx._dtypes import TYPE_NAMES, number_of
+from rlx._dtypes import number_of
 from rlx._errors import InvalidError, UnsupportedError
 from rlx._native import Graph, Port, Session, replacing_initializers
 from rlx._options import GraphOptimizationLevel, RunOptions, SessionOptions
@@ -194,32 +194,28 @@ class InferenceSession(Session):
             InferenceSession.__init__(self, state["model"], options)
         vars(self).update(state["attributes"])
 
-    def _describe(self, ports: Iterable[Port]) -> list[NodeArg]:
+    def _describe(self, arguments: Iterable[tuple[str, Port]]) -> list[NodeArg]:
         # These are the importer's symbols for the sizes that the file leaves unnamed.
         unnamed = {f"{p.name}_dim{axis}" for p in self._inputs for axis in range(len(p.shape))}
         return [
-            NodeArg(
-                port.name,
-                TYPE_NAMES[port.element_type],
-                [None if size in unnamed else size for size in port.shape],
-            )
-            for port in ports
+            NodeArg(port.name, kind, [None if size in unnamed else size for size in port.shape])
+            for kind, port in arguments
         ]
 
     def get_inputs(self) -> list[NodeArg]:
         if self._delegate:
             return _node_args(self._delegate.session.get_inputs())
-        return self._describe(port for port in self._inputs if not port.has_default)
+        return self._describe(each for each in self._input_arguments if not each[1].has_default)
 
     def get_overridable_initializers(self) -> list[NodeArg]:
         if self._delegate:
             return _node_args(self._delegate.session.get_overridable_initializers())
-        return self._describe(port for port in self._inputs if port.has_default)
+        return self._describe(each for each in self._input_arguments if each[1].has_default)
 
     def get_outputs(self) -> list[NodeArg]:
         if self._delegate:
             return _node_args(self._delegate.session.get_outputs())
-        return self._describe(self._outputs)
+        return self._describe(self._output_arguments)
 
     def get_modelmeta(self) -> ModelMetadata:
         if self._delegate:

@@ -7,10 +7,13 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rlx._dtypes import TYPE_NAMES, number_of, to_dtype
-from rlx._errors import InvalidError
+from rlx._errors import InvalidError, UnsupportedError
 from rlx._providers import check_device
 
 Array = NDArray[Any]
+
+# In onnx.TensorProto.DataType.
+_STRING = 8
 
 
 class _Capsule:
@@ -31,7 +34,10 @@ class OrtValue:
     """A dense tensor in the CPU's memory."""
 
     def __init__(self, array: Array) -> None:
-        dtype = to_dtype(array.dtype.newbyteorder("="))
+        if array is None or isinstance(array, list | dict):
+            raise UnsupportedError("only `run` gives sequences, maps and optionals")
+        is_text = array.dtype.kind in "OSU"
+        dtype = np.dtype(object) if is_text else to_dtype(array.dtype.newbyteorder("="))
         self._array = np.require(array, dtype, ["C", "ALIGNED", "ENSUREARRAY"])
 
     @classmethod
@@ -84,10 +90,10 @@ class OrtValue:
         return list(self._array.shape)
 
     def element_type(self) -> int:
-        return number_of(self._array.dtype)
+        return _STRING if self._array.dtype == object else number_of(self._array.dtype)
 
     def data_type(self) -> str:
-        return TYPE_NAMES[self.element_type()]
+        return (TYPE_NAMES | {_STRING: "tensor(string)"})[self.element_type()]
 
     def data_ptr(self) -> int:
         return self._array.ctypes.data

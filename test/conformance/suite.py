@@ -8,9 +8,10 @@ import sys
 import tempfile
 import tomllib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -39,7 +40,7 @@ EXPECTED = {
 }
 
 # Gives a model's outputs for its input files, or raises RunError.
-Runner = Callable[[Path, list[Path]], list[np.ndarray]]
+Runner = Callable[[Path, list[Path]], list[Any]]
 
 
 class RunError(Exception):
@@ -50,12 +51,36 @@ def numbered(folder: Path, stem: str) -> list[Path]:
     return [folder / f"{stem}_{i}.pb" for i in range(len(list(folder.glob(f"{stem}_*.pb"))))]
 
 
-def load(paths: list[Path]) -> list[np.ndarray]:
-    return [numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+def load(paths: list[Path], ports: Iterable[onnx.ValueInfoProto]) -> list[Any]:
+    """A file does not tell which message it holds. An initializer has none."""
+    readers = {
+        "tensor_type": (onnx.TensorProto, numpy_helper.to_array),
+        "sequence_type": (onnx.SequenceProto, numpy_helper.to_list),
+        "optional_type": (onnx.OptionalProto, numpy_helper.to_optional),
+    }
+    values = []
+    for path, port in zip(paths, ports, strict=False):
+        message, convert = readers[port.type.WhichOneof("value")]
+        values.append(convert(message.FromString(path.read_bytes())))
+    return values
 
 
-def difference(actual: np.ndarray, expected: np.ndarray) -> str | None:
-    """Compares two tensors at the tolerance of the suite's own runner."""
+def inputs_of(model: Path) -> list[onnx.ValueInfoProto]:
+    graph = onnx.load(model).graph
+    given = {tensor.name for tensor in graph.initializer}
+    return [port for port in graph.input if port.name not in given]
+
+
+def difference(actual: Any, expected: Any) -> str | None:
+    """Compares two values at the tolerance of the suite's own runner."""
+    if type(actual) is not type(expected):
+        return f"{type(actual)} instead of {type(expected)}"
+    if expected is None:
+        return None
+    if isinstance(expected, list):
+        if len(actual) != len(expected):
+            return f"{len(actual)} tensors instead of {len(expected)}"
+        return next(filter(None, map(difference, actual, expected)), None)
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"{actual.dtype}{actual.shape} instead of {expected.dtype}{expected.shape}"
     if "float" in expected.dtype.name:
@@ -70,7 +95,7 @@ def difference(actual: np.ndarray, expected: np.ndarray) -> str | None:
 
 
 def command(mode: str) -> Runner:
-    def outputs(model: Path, inputs: list[Path]) -> list[np.ndarray]:
+    def outputs(model: Path, inputs: list[Path]) -> list[Any]:
         with tempfile.TemporaryDirectory() as folder:
             arguments = [RLX, "run", model, *inputs, *MODES[mode], "-o", folder, "--format", "pb"]
             try:
@@ -79,7 +104,7 @@ def command(mode: str) -> Runner:
                 raise RunError("timed out") from None
             if result.returncode != 0:
                 raise RunError(f"exit code {result.returncode}: {result.stderr}")
-            return load(numbered(Path(folder), "output"))
+            return load(numbered(Path(folder), "output"), onnx.load(model).graph.output)
 
     return outputs
 
@@ -91,7 +116,9 @@ def failure(case: str, runner: Runner) -> str | None:
             actual = runner(DATA / case / "model.onnx", numbered(data, "input"))
         except RunError as error:
             return " ".join(str(error).split())
-        expected = load(numbered(data, "output"))
+        expected = load(
+            numbered(data, "output"), onnx.load(DATA / case / "model.onnx").graph.output
+        )
         if len(actual) != len(expected):
             return f"{len(actual)} outputs instead of {len(expected)}"
         for index, arrays in enumerate(zip(actual, expected, strict=True)):

@@ -4,6 +4,7 @@ Starting a process costs more than compiling a case, so only the evaluator runs 
 After a crash or a hang here, suite.py names the case.
 """
 
+import numpy as np
 import pytest
 import suite
 
@@ -14,10 +15,17 @@ from round_trip import through_all_forms
 PARTS = 8
 
 
-def outputs(source, files, **options):
+def outputs(source, model, files, **options):
     session = rlx.InferenceSession(source, rlx.SessionOptions(**options))
     names = [port.name for port in session.get_inputs()]
-    return session.run(None, dict(zip(names, suite.load(files), strict=True)))
+    values = suite.load(files, suite.inputs_of(model))
+    return session.run(None, dict(zip(names, values, strict=True)))
+
+
+def bits_of(value):
+    if not isinstance(value, np.ndarray):
+        return value and list(map(bits_of, value))
+    return value.dtype, value.shape, value.tolist() if value.dtype == object else value.tobytes()
 
 
 def in_process(function):
@@ -32,21 +40,20 @@ def in_process(function):
 
 def unoptimized(model, files):
     level = rlx.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return outputs(model, files, graph_optimization_level=level)
+    return outputs(model, model, files, graph_optimization_level=level)
 
 
 def optimized_and_saved(model, files):
     """The graph must also keep its hash, and each bit of its outputs, through the saved forms."""
-    direct = outputs(model, files)
+    direct = outputs(model, model, files)
     try:
-        saved = outputs(through_all_forms(rlx.Graph.load(model)), files)
+        saved = outputs(through_all_forms(rlx.Graph.load(model)), model, files)
     except rlx.InvalidError as error:
         # Only the ONNX file can give the other case.
         if "the code bets" in str(error):
             return direct
         raise
-    before, after = ([(y.dtype, y.shape, y.tobytes()) for y in each] for each in (direct, saved))
-    if before != after:
+    if bits_of(direct) != bits_of(saved):
         raise ValueError("the saved forms change the outputs")
     return direct
 

@@ -126,6 +126,14 @@ module {
     %0 = rlx.span_attention %arg0, %arg1, %arg1, %arg0, %arg2, %arg0 scale(#rlx.scalar<float 5.000000e-01>) cap(#rlx.scalar<float 2.000000e+00>) : (tensor<2x1xf32>, tensor<2x1xf16>, tensor<2x1xf16>, tensor<2x1xf32>, tensor<2x2xi64>, tensor<2x1xf32>) -> tensor<2x1xf32>
     return
   }
+  func.func @tables(%arg0: tensor<4x1xi32>, %arg1: tensor<2xi64>, %arg2: tensor<2xui8>) {
+    %0 = rlx.constant dense<0> : tensor<1x1x2xi32>
+    %1 = rlx.constant dense<0> : tensor<1x4xi32>
+    %2 = rlx.constant dense<1.000000e+00> : tensor<1x1xf32>
+    %3 = rlx.trees %arg0, %0, %1, %2 <sum> : (tensor<4x1xi32>, tensor<1x1x2xi32>, tensor<1x4xi32>, tensor<1x1xf32>) -> tensor<4x1x1xf32>
+    %4 = rlx.text %arg1, %arg2, %arg2 "split" setting -1 size <9> : (tensor<2xi64>, tensor<2xui8>, tensor<2xui8>) -> tensor<9xi64>
+    return
+  }
   func.func @kernels(%arg0: tensor<?xf32, #rlx.dims<n>>) {
     rlx.guard <at_least> <n, 2> "too short" in <n> and <2>
     %0 = rlx.kernel %arg0 : (tensor<?xf32, #rlx.dims<n>>) -> tensor<?xf32, #rlx.dims<n>> {

@@ -49,7 +49,7 @@ def test_missing_file(rlx):
         ("y = Transpose<perm=[0,0]>(x)", "axis 0 is given twice"),
         ("y = Reshape(x, open)", "holds -1 more than once"),
         ("y = Gather(x, five)", "out of range for the size of its axis: [5] and [2]"),
-        ("y = Cast<to=8>(x)", "STRING is not supported"),
+        ("y = Cast<to=14>(x)", "COMPLEX64 is not supported"),
         ("y = MaxPool<kernel_shape=[2]>(x)", "a spatial axis"),
     ],
 )

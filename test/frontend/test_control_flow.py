@@ -176,11 +176,6 @@ def test_a_row_is_not_picked_before_its_position_is_known(engine):
     check(engine, model("float[n,2] x, int64 p", body), [-x[1:]], x=x, p=ints(1))
 
 
-def test_a_sequence_is_no_output(rlx):
-    error = rlx.error(model("float x", "y = SequenceConstruct(x)"), x=ONE)
-    assert "output 'y': only dense tensors are supported" in error
-
-
 def with_functions(body, *functions):
     graph = model("float x", body)
     header = '<domain: "local", opset_import: ["": 18, "local": 1]>'

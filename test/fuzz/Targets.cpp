@@ -9,6 +9,7 @@
 #include "dialect/saved/Version.h"
 #include "frontend/burn/Importer.h"
 #include "frontend/onnx/Importer.h"
+#include "frontend/onnx/ValueFiles.h"
 #include "ir/Fail.h"
 #include "test/fuzz/Mutators.h"
 
@@ -67,6 +68,34 @@ void readBurn(StringRef bytes) {
 
 void readNpy(StringRef bytes) { touch(parseNpy(bytes)); }
 
+void readNpyStrings(StringRef bytes) { npyOfStrings(parseNpyStrings(bytes)); }
+
+/// As each kind of value, and back.
+void readValue(StringRef bytes) {
+  using enum DType;
+  Shape list{Dim::symbol("n")}, matrix{list[0], list[0]};
+  std::vector<Port> ports{{"s#ends", {I64, list}},
+                          {"s#bytes", {U8, list}},
+                          {"q#shapes", {I64, matrix}},
+                          {"q#elements", {F32, list}},
+                          {"m#keys#ends", {I64, list}},
+                          {"m#keys#bytes", {U8, list}},
+                          {"m#values", {F32, list}},
+                          {"o#present", {Bool, {}}},
+                          {"o#value#shapes", {I64, matrix}},
+                          {"o#value#elements#ends", {I64, list}},
+                          {"o#value#elements#bytes", {U8, list}}};
+  std::vector<Tensor> tensors(ports.size());
+  for (const Compound &compound : groupPorts(ports))
+    try {
+      parseOnnxValue(bytes, compound, tensors);
+      serializeOnnxValue(compound, tensors);
+    } catch (const Error &error) {
+      if (error.kind() == Error::Kind::Internal)
+        throw;
+    }
+}
+
 void readWeights(StringRef bytes) {
   for (const auto &[name, tensor] : readSafetensors(copyOf(bytes)))
     touch(tensor);
@@ -88,6 +117,8 @@ constexpr Target targets[] = {{"onnx", readOnnx, mutateProtobuf},
                               {"json", readJson, mutateJson},
                               {"burn", readBurn, mutateJson},
                               {"npy", readNpy, mutateBytes},
+                              {"strings", readNpyStrings, mutateBytes},
+                              {"value", readValue, mutateBytes},
                               {"safetensors", readWeights, mutateSafetensors},
                               {"bytecode", readBytecode, mutateBytecode}};
 

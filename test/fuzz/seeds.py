@@ -14,14 +14,18 @@ import safetensors.numpy
 import rlx
 
 TESTS = Path(__file__).absolute().parents[1]
-sys.path += [str(TESTS / folder) for folder in ("frontend", "burn")]
+sys.path += [str(TESTS / folder) for folder in ("frontend", "burn", "tabular", "../bench")]
 
 import test_burn_ops  # noqa: E402
 import test_image_ops  # noqa: E402
+import test_ml_ops  # noqa: E402
 import test_quantized_ops  # noqa: E402
 import test_sequence_ops  # noqa: E402
+import test_strings  # noqa: E402
+import test_trees  # noqa: E402
 from mixed_models import MODELS  # noqa: E402
 from random_nodes import Draw  # noqa: E402
+from values import one_node  # noqa: E402
 
 LARGEST = 16 << 10
 
@@ -41,7 +45,26 @@ def with_constants(case, model):
     return model
 
 
+def tabular_cases():
+    yield from (*test_ml_ops.CASES, *test_strings.CASES)
+    rows, random = test_ml_ops.floats(2, 4), np.random.default_rng(0)
+    for scored in ([0], [0, 1]):
+        trees = test_trees.random_trees(random, "target", 2, 2, scored)
+        yield one_node(test_trees.REGRESSOR, rows, n_targets=2, **trees)
+        trees = test_trees.random_trees(random, "class", 2, 2, scored)
+        yield one_node(test_trees.CLASSIFIER, rows, outputs=2, classlabels_int64s=[0, 1], **trees)
+    fields = {"outputs": 2, "classlabels_ints": [0, 1], "coefficients": [1.0] * 4}
+    yield one_node("ai.onnx.ml.LinearClassifier", rows, intercepts=[0.0], **fields)
+    fields |= test_ml_ops.machine("RBF", 2, 2) | {"vectors_per_class": [1, 1]}
+    yield one_node(
+        "ai.onnx.ml.SVMClassifier", rows, rho=[0.0], prob_a=[1.0], prob_b=[0.0], **fields
+    )
+    fields = {"mark": 1, "mincharnum": 1, "pad_value": "#", "tokenexp": "[a-z]+"}
+    yield one_node("com.microsoft.Tokenizer", ["a"], **fields)
+
+
 def onnx_models():
+    yield from (onnx.load_from_string(model) for model, _ in tabular_cases())
     yield from MODELS.values()
     for module in (test_image_ops, test_quantized_ops, test_sequence_ops):
         for draw in module.NODES:
@@ -83,12 +106,20 @@ def seeds(scratch):
         yield "burn", text
         if len(stream.feed) > 2:
             yield "burn", text + b"\0" + safetensors.numpy.save({"1": stream.feed["1"].copy()})
-    for dtype in ("?", "u1", ">i2", "<f4", ">f8"):
+    words, numbers = np.array(["a", "é"], object), np.ones(2, np.float32)
+    for message in (
+        onnx.numpy_helper.from_array(words),
+        onnx.numpy_helper.from_list([numbers, numbers[:1]]),
+        onnx.numpy_helper.from_dict({"a": numbers[0]}),
+        onnx.numpy_helper.from_optional([words, words]),
+    ):
+        yield "value", message.SerializeToString()
+    for dtype in ("?", "u1", ">i2", "<f4", ">f8", "<U2", ">U1", "S3"):
         for shape in ((), (0, 2), (3,), (2, 1, 3)):
             for order, version in (("C", (1, 0)), ("F", (3, 0))):
                 file = io.BytesIO()
                 np.lib.format.write_array(file, np.ones(shape, dtype, order), version)
-                yield "npy", file.getvalue()
+                yield "strings" if np.dtype(dtype).kind in "SU" else "npy", file.getvalue()
 
 
 def main(folder):

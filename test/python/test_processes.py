@@ -13,7 +13,7 @@ from sample import FEED, MODEL, TOTAL, X, Y, assert_equal
 
 import rlx
 
-HEADER = '<ir_version: 8, opset_import: ["": 17, "ai.onnx.ml": 3], producer_name: "tests">'
+HEADER = '<ir_version: 8, opset_import: ["": 17, "com.microsoft": 1], producer_name: "tests">'
 SQUARE = parser.parse_model(
     HEADER + "m (float[n, n] x) => (float[n, n] y) { y = MatMul(x, x) }"
 ).SerializeToString()
@@ -21,7 +21,8 @@ FOREIGN = parser.parse_model(
     HEADER
     + """m (float[n, n] x) => (float[n, n] y) {
       s = MatMul(x, x)
-      [odd] y = ai.onnx.ml.Scaler<offset=[0.0], scale=[1.0]>(s)
+      k = Constant<value_int=-256>()
+      [odd] y = com.microsoft.Trilu(s, k)
     }"""
 ).SerializeToString()
 ONES = {"x": np.ones((256, 256), np.float32)}

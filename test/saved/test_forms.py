@@ -85,6 +85,15 @@ def test_version_1_loads_span_attention(form):
     np.testing.assert_allclose(rlx.InferenceSession(graph).run(None, feed)[0], [[1], [4]], 1e-6)
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_version_1_loads_trees_and_strings(form):
+    graph = rlx.Graph.load(FROZEN / f"tabular.{form}")
+    assert graph.hash() == (FROZEN / "tabular.hash").read_text().strip()
+    labels, maps = rlx.InferenceSession(graph).run(None, {"town": ["Ås", "ROME", "Bern"]})
+    assert labels.tolist() == ["north", "south", "north"]
+    assert maps[1] == {"north": 0.25, "south": 0.75}
+
+
 def test_the_frozen_files_hold_every_op():
     generated = Path(rlx.__file__).parents[2] / "dialect/Ops.h.inc"
     ops = set(re.findall(r'StringLiteral\("(rlx\.\w+)"\)', generated.read_text()))

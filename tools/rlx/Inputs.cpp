@@ -1,7 +1,8 @@
 #include "tools/rlx/Inputs.h"
 
+#include "api/CompoundFile.h"
 #include "ir/Fail.h"
-#include "rlx/TensorFile.h"
+#include "tools/rlx/Summary.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -21,20 +22,20 @@ struct Role {
 
 std::string describe(const std::vector<Port> &ports) {
   std::vector<std::string> parts;
-  for (const Port &port : ports)
-    if (!port.hasDefault)
-      parts.push_back("'" + port.name + "' " + port.type.str());
+  for (const Compound &each : groupPorts(ports))
+    if (!each.port.hasDefault)
+      parts.push_back("'" + each.port.name + "' " + describeType(each));
   return parts.empty() ? "no inputs" : llvm::join(parts, ", ");
 }
 
-/// The port that NAME=FILE names, or nothing for a bare FILE. Both parts may
-/// hold equals signs, so the reading whose file exists wins.
+/// The compound that NAME=FILE names, or nothing for a bare FILE. Both parts
+/// may hold equals signs, so the reading whose file exists wins.
 std::optional<size_t> namedPort(StringRef argument,
                                 const std::vector<Port> &ports, Role role) {
   std::optional<size_t> withoutFile;
-  for (auto [index, port] : llvm::enumerate(ports)) {
+  for (auto [index, each] : llvm::enumerate(groupPorts(ports))) {
     StringRef file = argument;
-    if (!file.consume_front(port.name + "="))
+    if (!file.consume_front(each.port.name + "="))
       continue;
     if (exists(file))
       return index;
@@ -52,6 +53,7 @@ std::optional<size_t> namedPort(StringRef argument,
 std::vector<Tensor> readFiles(llvm::ArrayRef<std::string> arguments,
                               const std::vector<Port> &ports, Role role) {
   std::vector<Tensor> tensors(ports.size());
+  std::vector<Compound> compounds = groupPorts(ports);
   std::vector<std::string> unnamed;
   for (const std::string &argument : arguments) {
     std::optional<size_t> index = namedPort(argument, ports, role);
@@ -59,16 +61,16 @@ std::vector<Tensor> readFiles(llvm::ArrayRef<std::string> arguments,
       unnamed.push_back(argument);
       continue;
     }
-    const std::string &name = ports[*index].name;
-    if (tensors[*index])
-      invalid("{0} '{1}' is given twice", role.noun, name);
-    tensors[*index] = loadTensor(argument.substr(name.size() + 1));
+    const Compound &named = compounds[*index];
+    if (tensors[named.first])
+      invalid("{0} '{1}' is given twice", role.noun, named.port.name);
+    loadCompound(argument.substr(named.port.name.size() + 1), named, tensors);
   }
 
   auto next = unnamed.begin();
-  for (auto [port, tensor] : llvm::zip(ports, tensors))
-    if (!tensor && !port.hasDefault && next != unnamed.end())
-      tensor = loadTensor(*next++);
+  for (const Compound &each : compounds)
+    if (!tensors[each.first] && !each.port.hasDefault && next != unnamed.end())
+      loadCompound(*next++, each, tensors);
   if (next != unnamed.end())
     invalid("no {0} is left for '{1}'; the model {2} {3}", role.noun, *next,
             role.verb, describe(ports));
@@ -78,9 +80,11 @@ std::vector<Tensor> readFiles(llvm::ArrayRef<std::string> arguments,
 std::vector<Tensor> readInputs(llvm::ArrayRef<std::string> arguments,
                                const std::vector<Port> &ports) {
   std::vector<Tensor> tensors = readFiles(arguments, ports, {"input", "takes"});
-  for (auto [port, tensor] : llvm::zip(ports, tensors))
-    if (!tensor && !port.hasDefault)
-      invalid("no file for input '{0}'; the model takes {1}", port.name,
+  for (const Compound &each : groupPorts(ports))
+    if (!tensors[each.first] && each.kind == Compound::Optional)
+      pack(each, {}, tensors);
+    else if (!tensors[each.first] && !each.port.hasDefault)
+      invalid("no file for input '{0}'; the model takes {1}", each.port.name,
               describe(ports));
   return tensors;
 }
@@ -93,15 +97,15 @@ int64_t withSymbolsOfOne(const Dim &dim) {
 }
 
 /// Masks hide nothing, integers index even a table of two rows, and floats have
-/// a root and a logarithm.
-Tensor makeUp(const Port &port, std::mt19937 &random) {
+/// a root and a logarithm. With ones, the parts of a compound fit together.
+Tensor makeUp(const Port &port, bool isPart, std::mt19937 &random) {
   std::vector<int64_t> shape(port.type.shape.size());
   llvm::transform(port.type.shape, shape.begin(), withSymbolsOfOne);
   Tensor tensor(port.type.dtype, shape);
   bool isMask = tensor.dtype() == DType::Bool ||
                 StringRef(port.name).contains_insensitive("mask");
   for (int64_t position = 0; position < tensor.size(); ++position) {
-    if (isMask)
+    if (isMask || isPart)
       tensor.set(position, 1);
     else if (isFloat(tensor.dtype()))
       tensor.set(position, static_cast<double>(random() % 4096 + 1) / 4096);
@@ -115,12 +119,11 @@ std::vector<Tensor> makeUpInputs(const std::vector<Port> &ports) {
   std::mt19937 random;
   std::vector<Tensor> tensors(ports.size());
   std::vector<Port> madeUp;
-  for (auto [port, tensor] : llvm::zip(ports, tensors)) {
-    if (port.hasDefault)
-      continue;
-    tensor = makeUp(port, random);
-    madeUp.push_back({port.name, tensor.type()});
-  }
+  for (const Compound &each : groupPorts(ports))
+    for (size_t i = each.first; i < each.end() && !each.port.hasDefault; ++i) {
+      tensors[i] = makeUp(ports[i], each.kind != Compound::Numbers, random);
+      madeUp.push_back({ports[i].name, tensors[i].type()});
+    }
   if (!madeUp.empty())
     llvm::errs() << "rlx: note: no input files; using seeded values for "
                  << describe(madeUp) << "\n";

@@ -1,6 +1,7 @@
 #include "builder/GraphAccess.h"
 #include "ir/Fail.h"
 #include "tools/rlx/Options.h"
+#include "tools/rlx/Summary.h"
 #include "tools/rlx/debug/Drawing.h"
 #include "tools/rlx/debug/Nodes.h"
 #include "tools/rlx/debug/Stages.h"
@@ -12,9 +13,9 @@ namespace {
 
 void printPorts(llvm::StringRef title, const std::vector<Port> &ports) {
   llvm::outs() << title << ":\n";
-  for (const Port &port : ports)
-    llvm::outs() << "  " << port.name << ": " << port.type.str()
-                 << (port.hasDefault ? " (optional)\n" : "\n");
+  for (const Compound &each : groupPorts(ports))
+    llvm::outs() << "  " << each.port.name << ": " << describeType(each)
+                 << (each.port.hasDefault ? " (optional)\n" : "\n");
 }
 
 /// The op of the innermost node that a line of the importer's names, if any.

@@ -1,4 +1,5 @@
 #include "api/Cases.h"
+#include "api/CompoundFile.h"
 #include "ir/Fail.h"
 #include "ir/NumpyCodes.h"
 #include "tools/rlx/Inputs.h"
@@ -63,26 +64,31 @@ private:
     if (folder.getNumOccurrences())
       save(ports, tensors);
     else
-      for (auto [port, tensor] : llvm::zip(ports, tensors))
-        printSummary(port.name, tensor);
+      for (const Compound &each : groupPorts(ports))
+        printSummary(each.port.name, unpack(each, tensors));
   }
 
   void save(const std::vector<Port> &ports,
             const std::vector<Tensor> &tensors) const {
-    for (const Port &port : ports)
-      if (fileFormat == Format::Npy && !toNumpy(port.type.dtype))
+    std::vector<Compound> outputs = groupPorts(ports);
+    for (const Compound &each : outputs)
+      if (bool isNumbers = each.kind == Compound::Numbers;
+          fileFormat == Format::Npy && each.kind != Compound::Strings &&
+          !(isNumbers && toNumpy(each.port.type.dtype)))
         unsupported("output '{0}' is {1}, which NumPy lacks; use --format pb",
-                    port.name, name(port.type.dtype));
+                    each.port.name,
+                    isNumbers ? std::string(name(each.port.type.dtype))
+                              : each.typeName());
     std::filesystem::path path = folder.getValue();
     std::error_code error;
     std::filesystem::create_directories(path, error);
     if (error)
       invalid("cannot create the folder '{0}': {1}", path.string(),
               error.message());
-    for (auto [index, port, tensor] : llvm::enumerate(ports, tensors)) {
+    for (auto [index, each] : llvm::enumerate(outputs)) {
       std::string file = llvm::formatv(
           "output_{0}.{1}", index, fileFormat == Format::Npy ? "npy" : "pb");
-      saveTensor(tensor, path / file, port.name);
+      saveCompound(path / file, each, tensors);
     }
   }
 

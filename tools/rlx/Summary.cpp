@@ -2,6 +2,7 @@
 
 #include "llvm/Support/Format.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
 
 #include <cmath>
 
@@ -43,14 +44,66 @@ static void printStatistics(const Tensor &tensor) {
   llvm::outs() << "\n";
 }
 
-void printSummary(const std::string &name, const Tensor &tensor) {
+std::string describeType(const Compound &compound) {
+  if (compound.kind == Compound::Numbers)
+    return compound.port.type.str();
+  return compound.kind == Compound::Strings
+             ? "string" + str(compound.port.type.shape)
+             : compound.typeName();
+}
+
+/// A string is quoted, with no character in it that a terminal would obey.
+static std::string elementOf(const Datum &tensor, int64_t position) {
+  if (tensor.kind == Datum::Numbers)
+    return format(tensor.tensor.get(position));
+  return llvm::formatv(
+      "{0}", llvm::json::Value(llvm::json::fixUTF8(tensor.strings[position])));
+}
+
+static void printMaps(const std::string &name, const Datum &keys,
+                      const Datum &values) {
+  int64_t width = keys.tensor.size();
+  bool isOne = values.tensor.shape().size() == 1;
+  int64_t rows = isOne ? 1 : values.tensor.shape()[0];
+  llvm::outs() << llvm::formatv("{0}: {1} map(s) of {2} entries\n", name, rows,
+                                width);
+  for (int64_t row = 0; row < std::min(rows, previewSize); ++row) {
+    llvm::outs() << "  {";
+    for (int64_t i = 0; i < std::min(width, previewSize); ++i)
+      llvm::outs() << (i ? ", " : "") << elementOf(keys, i) << ": "
+                   << elementOf(values, row * width + i);
+    llvm::outs() << (width > previewSize ? ", ...}\n" : "}\n");
+  }
+}
+
+static void printTensor(const std::string &name, const Datum &datum) {
+  const Tensor &tensor = datum.tensor;
   bool whole = tensor.size() <= smallTensorSize;
-  llvm::outs() << name << ": " << tensor.type().str() << " = [";
+  bool isNumbers = datum.kind == Datum::Numbers;
+  llvm::outs() << name << ": "
+               << (isNumbers ? tensor.type().str()
+                             : "string" + str(tensor.type().shape))
+               << " = [";
   for (int64_t i = 0; i < (whole ? tensor.size() : previewSize); ++i)
-    llvm::outs() << (i ? ", " : "") << format(tensor.get(i));
+    llvm::outs() << (i ? ", " : "") << elementOf(datum, i);
   llvm::outs() << (whole ? "]\n" : ", ...]\n");
-  if (!whole)
+  if (!whole && isNumbers)
     printStatistics(tensor);
+}
+
+void printSummary(const std::string &name, const Datum &datum) {
+  if (datum.kind == Datum::Nothing) {
+    llvm::outs() << name << ": none\n";
+  } else if (datum.kind == Datum::Map) {
+    printMaps(name, datum.items[0], datum.items[1]);
+  } else if (datum.kind == Datum::Sequence) {
+    llvm::outs() << name << ": " << datum.items.size() << " tensor(s)\n";
+    for (auto [index, item] :
+         llvm::enumerate(llvm::ArrayRef(datum.items).take_front(previewSize)))
+      printTensor("  " + std::to_string(index), item);
+  } else {
+    printTensor(name, datum);
+  }
 }
 
 } // namespace rlx::cli

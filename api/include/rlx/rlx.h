@@ -8,6 +8,7 @@
 #include "rlx/Graph.h"
 #include "rlx/Interop.h"
 #include "rlx/ModelFile.h"
+#include "rlx/Packed.h"
 #include "rlx/TensorFile.h"
 #include "rlx/Transforms.h"
 #include "rlx/Version.h"

@@ -20,6 +20,7 @@ set(RLX_CONDA_PREFIX "" CACHE PATH "An environment that utils/make-conda-env mad
 include(cmake/Llvm.cmake)
 include(cmake/Onnx.cmake)
 include(cmake/Text.cmake)
+include(cmake/Vulkan.cmake)
 find_package(Threads REQUIRED)
 # Optional. The scripts in utils/ fetch it to this folder.
 find_path(RLX_ORT_INCLUDE_DIR onnxruntime_c_api.h

@@ -5,6 +5,7 @@ rlx_library(rlx_api
     Cases.cpp
     Companions.cpp
     CompoundFile.cpp
+    Devices.cpp
     Engine.cpp
     Evaluate.cpp
     Executable.cpp

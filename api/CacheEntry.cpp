@@ -44,8 +44,10 @@ auto members(std::same_as<Condition> auto &guard) {
 }
 
 auto members(std::same_as<KernelSummary> auto &kernel) {
-  auto &[node, ops, result, flops, bytes, isInBody, precision, anchor] = kernel;
-  return std::tie(node, ops, result, flops, bytes, isInBody, precision, anchor);
+  auto &[node, ops, result, flops, bytes, isInBody, precision, anchor,
+         isShader] = kernel;
+  return std::tie(node, ops, result, flops, bytes, isInBody, precision, anchor,
+                  isShader);
 }
 
 auto members(std::same_as<WeightSpan> auto &span) {
@@ -74,8 +76,8 @@ auto members(std::same_as<PipelineOptions> auto &options) {
   auto &[variant, optimizations, target, winograd, bf16] = options;
   auto &[dims, fed, ones] = variant;
   auto &[level, fold, dce] = optimizations;
-  auto &[cpu, triple] = target;
-  return std::tie(dims, fed, ones, level, fold, dce, cpu, triple, winograd,
+  auto &[cpu, triple, gpu] = target;
+  return std::tie(dims, fed, ones, level, fold, dce, cpu, triple, gpu, winograd,
                   bf16);
 }
 

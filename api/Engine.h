@@ -20,6 +20,8 @@ struct KernelProfile {
   std::string precision;
   /// Empty if it has none.
   std::string anchor;
+  /// Whether it was left to the CPU, in a model that runs on a GPU.
+  bool isOnHost;
 };
 
 /// Times each kernel, in the order that they run, over `runs` runs.
@@ -59,6 +61,9 @@ public:
   virtual std::vector<std::vector<int64_t>> outputShapes(Tensors given,
                                                          Stop stop) = 0;
   virtual std::vector<KernelProfile> profile(Tensors given, unsigned runs) = 0;
+
+  /// How often the latest call's stream has submitted work, and recorded it.
+  virtual std::pair<uint64_t, uint64_t> submissions() { return {}; }
 
   std::vector<Port> inputs, outputs;
   std::vector<std::string> notices;

@@ -53,7 +53,7 @@ struct Watcher {
   char stopped = 0;
 };
 
-/// Stands in for the pool, and times each launch.
+/// Stands in for the pool, and times each launch: a shader by the GPU's clock.
 struct Stopwatch {
   static void launch(rlx_pool *self, rlx_kernel kernel, void *const *args,
                      int64_t tasks, int64_t grain) {
@@ -62,11 +62,13 @@ struct Stopwatch {
     rlx_launch(watch.pool, kernel, args, tasks, grain);
     std::chrono::duration<double> time =
         std::chrono::steady_clock::now() - start;
+    double onGpu = watch.stream ? std::exchange(watch.stream->seconds, 0) : 0;
     watch.seconds[reinterpret_cast<size_t>(args[RLX_ARG_NUMBER])][watch.run] +=
-        time.count();
+        onGpu > 0 ? onGpu : time.count();
   }
 
   rlx_pool *pool;
+  rlx_stream_state *stream;
   /// By kernel, then by run.
   std::vector<std::vector<double>> seconds;
   unsigned run = 0;
@@ -113,6 +115,13 @@ public:
                                                  Stop stop) override;
   std::vector<KernelProfile> profile(Tensors given, unsigned runs) override;
 
+  std::pair<uint64_t, uint64_t> submissions() override {
+    Call call(*this, nullptr, /*looks=*/true);
+    const rlx_stream_state *state = call.session().streamState();
+    return state ? std::pair(state->submissions, state->recordings)
+                 : Engine::submissions();
+  }
+
 private:
   /// Has one session to itself, for as long as it lives.
   class Call {
@@ -129,7 +138,8 @@ private:
         model.entropy = drawEntropy();
       }
       if (model.idle.empty())
-        model.idle.emplace_back(model.threads, model.keepsMemory);
+        model.idle.emplace_back(model.threads, model.keepsMemory,
+                                model.variants.device);
       taken.splice(taken.end(), model.idle, model.idle.begin());
       watcher.pool = model.pool.get();
       watcher.session = &session();
@@ -137,6 +147,8 @@ private:
         watcher.trace = model.trace.get();
         start = Trace::Clock::now();
       }
+      if (rlx_stream_state *state = session().streamState())
+        state->is_timed = watcher.trace != nullptr;
       bool isWatched = stop || watcher.trace;
       launcher = {isWatched ? Watcher::launch : rlx_launch,
                   isWatched ? reinterpret_cast<rlx_pool *>(&watcher)
@@ -208,7 +220,12 @@ std::vector<KernelProfile> Native::profile(Tensors given, unsigned runs) {
   call.serve(given, [&] { return session.run(call.launcher, results); });
   const Program &program = *session.program();
   Stopwatch watch{pool.get(),
+                  session.streamState(),
                   {program.kernels.size(), std::vector<double>(runs)}};
+  if (watch.stream) {
+    watch.stream->is_timed = true;
+    watch.stream->seconds = 0;
+  }
   for (; watch.run < runs; ++watch.run)
     session.runInto({Stopwatch::launch, reinterpret_cast<rlx_pool *>(&watch),
                      call.launcher.nonce},
@@ -227,7 +244,8 @@ std::vector<KernelProfile> Native::profile(Tensors given, unsigned runs) {
     kernels.push_back({kernel.node, kernel.ops, result, seconds[runs / 2],
                        kernel.flops.substitute(values).value(),
                        kernel.bytes.substitute(values).value(),
-                       kernel.precision, kernel.anchor});
+                       kernel.precision, kernel.anchor,
+                       watch.stream && !kernel.isShader});
   }
   return kernels;
 }

@@ -1,3 +1,4 @@
+#include "api/Devices.h"
 #include "api/Files.h"
 #include "api/ModelSource.h"
 #include "api/NoFork.h"
@@ -13,6 +14,8 @@ Executable compilePinned(ModelSource source, Pinner pin,
   if (options.fallback == Fallback::None)
     return compileNatively(openModel(source, pin), pin, options);
 
+  // A missing GPU is no reason to run on the CPU.
+  Device::named(options.device);
   // A pipe can be read only once.
   std::unique_ptr<llvm::MemoryBuffer> piped;
   if (std::error_code ignored;

@@ -151,6 +151,8 @@ std::vector<std::string> compileLibrary(const Graph &graph,
     object.weights = {};
     link(linker, unlinked, file, object.needsRe2);
   }
+  if (!pipeline.target.gpu.empty())
+    noteKernelsOnHost(object.kernels, notices);
   if (object.needsRe2)
     notices.push_back("the model has a regular expression, so the library "
                       "needs libstdc++ and " +

@@ -23,10 +23,13 @@ struct MemoryWriter {
 } // namespace
 
 LoadedProgram::LoadedProgram(Program program, Interface interface,
-                             llvm::ArrayRef<const PlacedWeights *> earlier)
+                             llvm::ArrayRef<const PlacedWeights *> earlier,
+                             const std::optional<Device> &device)
     : Program(std::move(program)), interface(std::move(interface)),
       placedWeights(std::exchange(weights, {}), weightSpans, earlier),
       code(loadCode(std::exchange(objects, {}))) {
+  if (device)
+    placedWeights.mirrorOn(*device);
   MemoryWriter writer{tables};
   description = std::bit_cast<rlx_program>(describeProgram(
       writer, *this, this->interface, MemoryWriter::address(code.sizes),

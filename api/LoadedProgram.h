@@ -12,7 +12,8 @@ namespace rlx {
 /// A program whose code is in this process, ready for a session.
 struct LoadedProgram : Program {
   LoadedProgram(Program program, Interface interface,
-                llvm::ArrayRef<const PlacedWeights *> earlier);
+                llvm::ArrayRef<const PlacedWeights *> earlier,
+                const std::optional<Device> &device);
 
   Interface interface;
   /// These take the place of `weights`.

@@ -40,6 +40,24 @@ PlacedWeights::PlacedWeights(const Tensor &image,
                reinterpret_cast<intptr_t>(table());
 }
 
+void PlacedWeights::mirrorOn(const Device &device) {
+  // Any device gives so much in one piece, and few pieces cost it least.
+  constexpr ptrdiff_t blockBytes = 256 << 20;
+  std::vector<Weight *> own;
+  for (Weight &weight : weights)
+    if (!weight.mirror && !weight.bytes.empty())
+      own.push_back(&weight);
+  for (auto first = own.begin(), end = first; first != own.end(); first = end) {
+    const char *start = (*first)->bytes.begin();
+    end = std::find_if(first + 1, own.end(), [&](const Weight *weight) {
+      return weight->bytes.end() - start > blockBytes;
+    });
+    auto mirror = device.mirror({start, end[-1]->bytes.end()});
+    for (Weight *weight : llvm::make_range(first, end))
+      weight->mirror = mirror;
+  }
+}
+
 /// Copies the weights that lie in `from`, so that the rest of it can go.
 void PlacedWeights::gather(const std::shared_ptr<const Tensor> &from,
                            size_t bytes) {

@@ -1,6 +1,7 @@
 #ifndef RLX_API_PLACEDWEIGHTS_H
 #define RLX_API_PLACEDWEIGHTS_H
 
+#include "api/Devices.h"
 #include "codegen/WeightImage.h"
 
 namespace rlx {
@@ -13,6 +14,9 @@ public:
                 llvm::ArrayRef<const PlacedWeights *> earlier);
   PlacedWeights(const PlacedWeights &) = delete;
 
+  /// Uploads those that no earlier variant has.
+  void mirrorOn(const Device &device);
+
   /// What the code takes for its image.
   const void *table() const { return distances.data(); }
 
@@ -20,6 +24,7 @@ private:
   struct Weight {
     llvm::StringRef bytes;
     std::shared_ptr<const Tensor> owner;
+    std::shared_ptr<const void> mirror;
   };
   void gather(const std::shared_ptr<const Tensor> &from, size_t bytes);
 

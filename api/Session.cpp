@@ -27,8 +27,11 @@ struct Placing {
 
 } // namespace
 
-Session::Session(unsigned threads, bool keepsMemory)
-    : keepsMemory(keepsMemory) {
+Session::Session(unsigned threads, bool keepsMemory,
+                 const std::optional<Device> &device)
+    : keepsMemory(keepsMemory), device(device) {
+  if (device)
+    stream = device->startStream();
   session.options.threads = threads;
 }
 
@@ -47,6 +50,8 @@ void Session::trimMemory() {
     rlx_release(&session.options, &buffer);
   rlx_release(&session.options, &session.arena);
   outputMemory.clear();
+  if (stream)
+    rlx_stream_trim(stream.get());
 }
 
 /// Returns false if `given` has an input that the program does not read.
@@ -110,12 +115,23 @@ const Condition *Session::run(Launcher launcher, std::vector<Tensor> &results) {
   return runPlacing(launcher, place, /*placesAnew=*/true);
 }
 
+void Session::copyOut(Tensors results, Placer place) const {
+  for (auto [index, result] : llvm::enumerate(results)) {
+    void *to = place(index, result.shape());
+    if (device && device->holds(to))
+      device->write(to, result.data(), result.byteSize());
+    else
+      std::copy_n(static_cast<char *>(result.data()), result.byteSize(),
+                  static_cast<char *>(to));
+  }
+}
+
 const Condition *Session::runAnywhere(Launcher launcher, Placer place) {
   std::vector<Tensor> own;
   if (loaded->betsLate) {
     const Condition *guard = run(launcher, own);
     if (!guard)
-      detail::Engine::copyOut(own, place);
+      copyOut(own, place);
     return guard;
   }
   std::vector<void *> targets;
@@ -132,7 +148,7 @@ const Condition *Session::runAnywhere(Launcher launcher, Placer place) {
   };
   const Condition *guard = runPlacing(launcher, placeSafely);
   if (!guard)
-    detail::Engine::copyOut(own, [&](size_t i, auto) { return targets[i]; });
+    copyOut(own, [&](size_t i, auto) { return targets[i]; });
   return guard;
 }
 
@@ -172,7 +188,9 @@ const Condition *Session::runPlacing(Launcher launcher, Placer place,
                       .host = &placing,
                       .places_anew = placesAnew,
                       .nonce = {launcher.nonce[0], launcher.nonce[1]},
-                      .stopped = launcher.stopped};
+                      .stopped = launcher.stopped,
+                      .run_on_device = rlx_stream_run,
+                      .stream = stream.get()};
   rlx_fault fault = rlx_session_run(&session, &request);
   if (launcher.stopped && *launcher.stopped)
     invalid("the run was stopped");
@@ -212,6 +230,8 @@ const Condition *Session::check(rlx_fault fault) const {
               fault.bytes);
   case RLX_FAULT_NO_BUFFER:
     exhausted("out of memory for a tensor whose size depends on data");
+  case RLX_FAULT_DEVICE:
+    exhausted("{0}", +streamState()->error.message);
   case RLX_FAULT_INPUT_BYTES:
   case RLX_FAULT_INPUT_ADDRESS:
   case RLX_FAULT_OUTPUT_UNPLACED:

@@ -14,7 +14,8 @@ class Session {
 public:
   using Tensors = std::span<const Tensor>;
 
-  Session(unsigned threads, bool keepsMemory);
+  Session(unsigned threads, bool keepsMemory,
+          const std::optional<Device> &device = {});
   Session(const Session &) = delete;
   ~Session() { rlx_session_release(&session); }
 
@@ -56,6 +57,8 @@ public:
   void trimMemory();
 
   const std::shared_ptr<const LoadedProgram> &program() const { return loaded; }
+  /// Null unless it runs on a GPU.
+  rlx_stream_state *streamState() const { return rlx_state_of(stream.get()); }
   /// Those that depend on data are as the last run left them.
   std::map<std::string, Dim> allSymbols() const;
 
@@ -64,6 +67,8 @@ private:
   /// New memory need not be checked for overlaps.
   const Condition *runPlacing(Launcher launcher, Placer place,
                               bool placesAnew = false);
+  /// As Engine::copyOut, to memory on the device too.
+  void copyOut(Tensors results, Placer place) const;
   const Condition *check(rlx_fault fault) const;
   [[noreturn]] void refuseInput(rlx_fault fault) const;
 
@@ -75,6 +80,8 @@ private:
   std::vector<OutputMemory> outputMemory;
   bool keepsMemory;
   unsigned oversizedCalls = 0;
+  std::optional<Device> device;
+  Device::Stream stream{nullptr, nullptr};
 };
 
 /// Throws the error for a guard that fails with these values.

@@ -4,7 +4,10 @@
 #include "builder/GraphAccess.h"
 #include "codegen/Reproducer.h"
 #include "dialect/Weights.h"
+#include "ir/Fail.h"
 
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace rlx {
@@ -17,14 +20,39 @@ constexpr size_t maxVariants = 32;
 
 thread_local bool isCachedOnly = false;
 
-PipelineOptions pipelineFor(const CompileOptions &options,
-                            const TargetName &target,
+void noteKernelsOnHost(llvm::ArrayRef<KernelSummary> kernels,
+                       std::vector<std::string> &notices) {
+  constexpr size_t mostNamed = 8;
+  llvm::SetVector<llvm::StringRef> nodes;
+  for (const KernelSummary &kernel : kernels)
+    if (!kernel.isShader)
+      nodes.insert(kernel.node.empty() ? kernel.ops : kernel.node);
+  if (nodes.empty())
+    return;
+  notices.push_back(
+      "these nodes suit no GPU, and run on the CPU: " +
+      llvm::join(nodes.getArrayRef().take_front(mostNamed), ", "));
+  if (nodes.size() > mostNamed)
+    notices.back() += llvm::formatv(" and {0} more", nodes.size() - mostNamed);
+}
+
+PipelineOptions pipelineFor(const CompileOptions &options, TargetName target,
                             std::vector<std::string> &notices) {
   bool wantsBf16 = options.precision == Precision::BF16;
-  bool bf16 = wantsBf16 && Target::of(target).hasBf16Dot;
-  if (wantsBf16 && !bf16)
-    notices.emplace_back("the CPU has no instruction for bf16 products, so the "
-                         "model runs in f32");
+  bool wantsF16 = options.precision == Precision::F16;
+  std::optional<Device> device = Device::named(options.device);
+  bool bf16 = wantsBf16 && !device && Target::of(target).hasBf16Dot;
+  bool f16 = wantsF16 && device && device->traits.matrixRows;
+  if (wantsBf16 != bf16 || wantsF16 != f16)
+    notices.push_back(llvm::formatv(
+        "the {0} has no instruction for {1} products, so the model runs in f32",
+        device ? "GPU" : "CPU", wantsF16 ? "f16" : "bf16"));
+  if (device) {
+    Gpu gpu = device->traits;
+    if (!f16)
+      gpu.matrixRows = gpu.matrixColumns = gpu.matrixDepth = 0;
+    target.gpu = gpu.str();
+  }
   return {{},
           {options.level, options.foldConstants, options.eliminateDeadCode},
           target,
@@ -33,16 +61,19 @@ PipelineOptions pipelineFor(const CompileOptions &options,
 }
 
 Variants::Variants(OpenModel model, Pinner pin, const CompileOptions &options)
-    : pipeline(pipelineFor(options, {options.cpu}, notices)) {
+    : device(Device::named(options.device)),
+      pipeline(pipelineFor(options, {options.cpu}, notices)) {
   if (options.cache && !cache.emplace().isOn())
     cache.reset();
   if (const auto *onnx = std::get_if<OnnxModel>(&model)) {
     open(*onnx, pin);
-    return;
+  } else {
+    cases.emplace(std::get<Graph>(std::move(model)));
+    usual = load(findOrCompile(*cases->usual, {}));
+    cases->trim(usual->guards);
   }
-  cases.emplace(std::get<Graph>(std::move(model)));
-  usual = load(findOrCompile(*cases->usual, {}));
-  cases->trim(usual->guards);
+  if (device && usual)
+    noteKernelsOnHost(usual->kernels, notices);
 }
 
 void Variants::open(const OnnxModel &model, Pinner pin) {
@@ -114,7 +145,7 @@ Variants::Loaded Variants::load(CacheEntry entry) {
     if (program)
       earlier.push_back(&program->placedWeights);
   return std::make_shared<const LoadedProgram>(
-      std::move(entry.program), std::move(entry.interface), earlier);
+      std::move(entry.program), std::move(entry.interface), earlier, device);
 }
 
 Variants::Loaded Variants::programFor(Case &wanted,

@@ -12,9 +12,13 @@
 
 namespace rlx {
 
+/// A sentence on the kernels that a program for a GPU leaves to the CPU, if
+/// any.
+void noteKernelsOnHost(llvm::ArrayRef<KernelSummary> kernels,
+                       std::vector<std::string> &notices);
+
 /// Adds to `notices` what it cannot grant.
-PipelineOptions pipelineFor(const CompileOptions &options,
-                            const TargetName &target,
+PipelineOptions pipelineFor(const CompileOptions &options, TargetName target,
                             std::vector<std::string> &notices);
 
 /// A model, and the programs that have been compiled from it. The first is for
@@ -33,6 +37,7 @@ public:
 
   const Cases &model() const { return *cases; }
   std::vector<std::string> notices;
+  const std::optional<Device> device;
 
 private:
   using Loaded = std::shared_ptr<const LoadedProgram>;

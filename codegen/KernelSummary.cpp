@@ -1,5 +1,6 @@
 #include "codegen/KernelSummary.h"
 #include "dialect/Model.h"
+#include "passes/target/GpuOps.h"
 #include "passes/target/MemoryPlan.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -31,7 +32,7 @@ std::string precisionOf(mlir::Operation &op) {
 
 } // namespace
 
-KernelSummary summarize(KernelOp kernel) {
+KernelSummary summarize(KernelOp kernel, const std::optional<Gpu> &gpu) {
   KernelSummary summary{describe(kernel.getLoc()), "",
                         typeOf(kernel.getResult(0))};
   std::vector<llvm::StringRef> names;
@@ -50,6 +51,7 @@ KernelSummary summarize(KernelOp kernel) {
     summary.bytes = summary.bytes + bytesOf(typeOf(tensor));
   if (summary.precision.empty())
     summary.precision = name(summary.result.dtype);
+  summary.isShader = gpu && suitsGpu(kernel, *gpu);
   return summary;
 }
 

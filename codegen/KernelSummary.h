@@ -2,6 +2,7 @@
 #define RLX_CODEGEN_KERNELSUMMARY_H
 
 #include "dialect/Ops.h"
+#include "target/Gpu.h"
 
 namespace rlx {
 
@@ -15,9 +16,10 @@ struct KernelSummary {
   std::string precision;
   /// The name of the op that brings its loops, if any.
   std::string anchor;
+  bool isShader = false;
 };
 
-KernelSummary summarize(KernelOp kernel);
+KernelSummary summarize(KernelOp kernel, const std::optional<Gpu> &gpu = {});
 
 } // namespace rlx
 

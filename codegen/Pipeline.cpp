@@ -23,6 +23,8 @@ struct Flags : mlir::PassPipelineOptions<Flags> {
   Option<std::string> triple{
       *this, "target",
       llvm::cl::desc("The triple; by default the code is for this process")};
+  Option<std::string> gpu{*this, "gpu",
+                          llvm::cl::desc("The traits of a Vulkan device")};
   Option<bool> bf16{*this, "bf16",
                     llvm::cl::desc("Whether products take bf16 operands")};
   Option<bool> winograd{
@@ -31,7 +33,7 @@ struct Flags : mlir::PassPipelineOptions<Flags> {
       llvm::cl::init(true)};
 
   PipelineOptions options() const {
-    return {{}, {level}, {cpu, triple}, winograd, bf16};
+    return {{}, {level}, {cpu, triple, gpu}, winograd, bf16};
   }
 };
 
@@ -49,33 +51,36 @@ void addSpecializingPass(mlir::OpPassManager &manager,
 
 void addPlanningPasses(mlir::OpPassManager &manager,
                        const PipelineOptions &options) {
-  const auto &[cpu, triple] = options.target;
+  const auto &[cpu, triple, gpu] = options.target;
   addPortablePasses(manager, options.optimizations);
-  // Before any permute comes between a product and its integers.
-  manager.addPass(createLowerQuantization({cpu, triple}));
+  // Before any permute comes between a product and its integers. A shader
+  // dequantizes as it reads.
+  if (gpu.empty())
+    manager.addPass(createLowerQuantization({cpu, triple}));
   // While a pool's axes are as the model has them.
   if (options.optimizations.level >= 2)
-    manager.addPass(createSplitPools({cpu, triple}));
+    manager.addPass(createSplitPools({cpu, triple, gpu}));
   // While a conv is still one op, whose result has its image's axes.
-  manager.addPass(createChannelsLast({cpu, triple}));
-  if (options.winograd && options.optimizations.level >= 2)
-    manager.addPass(createWinograd({cpu, triple, options.bf16}));
-  manager.addPass(createIm2col({cpu, triple}));
-  manager.addPass(createPack({cpu, triple, options.bf16}));
+  manager.addPass(createChannelsLast({cpu, triple, gpu}));
+  if (gpu.empty() && options.winograd && options.optimizations.level >= 2)
+    manager.addPass(createWinograd({cpu, triple, gpu, options.bf16}));
+  manager.addPass(createIm2col({cpu, triple, gpu}));
+  manager.addPass(createPack({cpu, triple, gpu, options.bf16}));
   if (options.optimizations.level >= 2) {
-    manager.addPass(createShareTables());
+    if (gpu.empty())
+      manager.addPass(createShareTables());
     // After attention's operands have been rounded to bf16.
     manager.addPass(createSkipHiddenKeys());
   }
   // Last, since only now is it known which tensors are ever stored.
-  manager.addPass(createFuse({cpu, triple}));
+  manager.addPass(createFuse({cpu, triple, gpu}));
   manager.addPass(createPlanMemory());
 }
 
 void addGeneratingPass(mlir::OpPassManager &manager,
                        const PipelineOptions &options) {
-  manager.addPass(
-      createGenerateKernels({options.target.cpu, options.target.triple}));
+  const auto &[cpu, triple, gpu] = options.target;
+  manager.addPass(createGenerateKernels({cpu, triple, gpu}));
 }
 
 void addLoweringPasses(mlir::OpPassManager &manager,

@@ -21,7 +21,7 @@ void runPasses(mlir::ModuleOp module, const PipelineOptions &options,
                  [&] { return manager.run(module); });
 }
 
-Program programOf(mlir::func::FuncOp model) {
+Program programOf(mlir::func::FuncOp model, const Target &target) {
   Program program;
   program.symbols = symbolSources(model);
   program.aliasing = Aliasing::of(model);
@@ -37,7 +37,7 @@ Program programOf(mlir::func::FuncOp model) {
   }
   for (mlir::func::FuncOp function : functionsOf(model))
     for (KernelOp kernel : function.getOps<KernelOp>())
-      program.kernels.push_back(summarize(kernel));
+      program.kernels.push_back(summarize(kernel, target.gpu));
   return program;
 }
 
@@ -62,7 +62,7 @@ generate(mlir::ModuleOp module, const PipelineOptions &options,
   blameCompiler(module, [&] {
     runPasses(module, options, addPlanningPasses, /*verify=*/true);
     mlir::func::FuncOp model = *module.getOps<mlir::func::FuncOp>().begin();
-    program = programOf(model);
+    program = programOf(model, Target::of(options.target));
     WeightWriter writer(model);
     program.weightSpans = writer.spans;
     std::future<Tensor> weights =

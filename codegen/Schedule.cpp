@@ -46,6 +46,16 @@ mlir::ValueRange returnedBy(FuncOp body) {
   return body.front().getTerminator()->getOperands();
 }
 
+bool isAlwaysTrue(mlir::Value condition) {
+  auto kernel = condition.getDefiningOp<KernelOp>();
+  return kernel && kernel.getNumOperands() == 0 &&
+         llvm::all_of(*kernel.getBody(), [](mlir::Operation &op) {
+           auto full = mlir::dyn_cast<FullOp>(op);
+           return full ? full.getValue().as<bool>()
+                       : mlir::isa<ReshapeOp, YieldOp>(op);
+         });
+}
+
 /// Numbers kernels and checks in the order of functionsOf, as a Program does.
 class Scheduler {
 public:
@@ -121,7 +131,8 @@ private:
         .carried = count,
         .body = {sequenceNumbers[body], movesOf(op, next, carried)},
         .before = movesOf(op, op.getInputs(), carried),
-        .after = movesOf(op, carried, op.getResults())};
+        .after = movesOf(op, carried, op.getResults()),
+        .mayBreak = !isAlwaysTrue(returnedBy(body)[0])};
     for (auto [part, result] : llvm::zip(returnedBy(body).drop_front(count + 1),
                                          op.getResults().drop_front(count))) {
       Shape stack = shapeOf(result);

@@ -63,6 +63,8 @@ struct Schedule {
     int64_t number;
     Stored values;
     Shape symbols;
+    /// Whether it only asks for the values here, and is among `stepsLast` too.
+    bool isLate = false;
   };
 
   /// A run of another sequence, and the sizes that come out of it.
@@ -96,6 +98,10 @@ struct Schedule {
     /// The stacks' heights: symbols that count the trips, and sizes that must
     /// equal that count.
     Shape countedHeights, fixedHeights;
+    /// Whether the body may give false as its condition.
+    bool mayBreak;
+    /// On a GPU, it holds the trip's number and then that condition.
+    int64_t stateSlot = 0;
   };
 
   using Step = std::variant<Launch, Check, BindSizes, Branch, Repeat>;
@@ -114,6 +120,9 @@ struct Schedule {
   std::vector<Routine> routines;
   /// The model's comes first, and each one ahead of those that it calls.
   std::vector<Sequence> sequences;
+  bool isForGpu = false;
+  /// These follow the model's, once its outputs are on the host.
+  std::vector<Step> stepsLast;
   /// What the inputs' shapes alone decide.
   std::vector<Check> checksAhead;
   /// The shapes of all tensors, stored or not, that depend on those alone.

@@ -152,6 +152,10 @@ ResultTypes MatmulOp::inferTypes(Conditions &conditions) {
            multiply(shapeOf(getLhs()), shapeOf(getRhs()), conditions)}};
 }
 
+Dim MatmulOp::flops() {
+  return flopsOfSums(getResult(), shapeOf(getLhs()).back());
+}
+
 ResultTypes PackedMatmulOp::inferTypes(Conditions &conditions) {
   Shape stated = shapeOf(getResult());
   checkRank(stated, 2);

@@ -38,7 +38,8 @@ def Rlx_RmsNormOp : Rlx_NormOp<"rms_norm"> {
   let summary = "x / sqrt(mean(x * x) + epsilon) along an axis";
 }
 
-def Rlx_MatmulOp : Rlx_TensorOp<"matmul", "", [Rlx_Anchor<"Stored">]> {
+def Rlx_MatmulOp
+    : Rlx_TensorOp<"matmul", "", [Rlx_Anchor<"Addressed", "Repeated", ["flops"]>]> {
   let summary = "[..., M, K] times [..., K, N]";
   let description = [{
     Ranks are equal; leading axes of constant size 1 stretch. Here and in a

@@ -12,7 +12,9 @@ class Rlx_Pass<string name> : PassBase<name, "::rlx::FunctionsPass">;
 defvar Rlx_TargetOptions = [
   Option<"cpu", "cpu", "std::string", "", "The CPU; the host by default">,
   Option<"triple", "target", "std::string", "",
-         "The triple; by default the code is for this process">
+         "The triple; by default the code is for this process">,
+  Option<"gpu", "gpu", "std::string", "",
+         "The traits of a Vulkan device, such as subgroup=32/threads=1024">
 ];
 
 class Rlx_TargetPass<string name> : Rlx_Pass<name> {

@@ -47,6 +47,7 @@ private:
 };
 
 void bindConversions(nb::module_ &module);
+void bindDevices(nb::module_ &module);
 void bindGraph(nb::module_ &module);
 void bindSession(nb::module_ &module);
 

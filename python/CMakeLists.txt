@@ -4,7 +4,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind REQUIRED CONFIG)
 
 nanobind_add_module(rlx_python NB_DOMAIN rlx NB_SUPPRESS_WARNINGS NOMINSIZE
-  Compounds.cpp Convert.cpp Graph.cpp Interruptions.cpp Module.cpp Session.cpp WithoutGil.cpp)
+  Compounds.cpp Convert.cpp Devices.cpp Graph.cpp Interruptions.cpp Module.cpp Session.cpp
+  WithoutGil.cpp)
 target_link_libraries(rlx_python PRIVATE rlx_api rlx_internal Python::NumPy)
 
 # Other wheels bring their own onnx and protobuf, so we export nothing of ours.

@@ -45,6 +45,7 @@ NB_MODULE(_native, module) {
       nb::call_guard<WithoutGil>());
   module.attr("version") = toStr(version());
   bindConversions(module);
+  bindDevices(module);
   bindGraph(module);
   bindSession(module);
 }

@@ -1,4 +1,5 @@
 #include "api/CachedOnly.h"
+#include "api/Devices.h"
 #include "api/Engine.h"
 #include "api/ModelSource.h"
 #include "ir/Limits.h"
@@ -12,6 +13,7 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/set.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
@@ -68,22 +70,31 @@ public:
   Session(nb::handle model, const Dims &dims, unsigned level, unsigned threads,
           bool winograd, bool bf16, bool cache, bool ort,
           const std::string &dataFolder, bool keepMemory, bool cachedOnly,
-          const std::array<bool, 3> &decoding)
+          const std::array<bool, 3> &decoding, bool f16,
+          const std::string &device)
       : cachedOnly(cachedOnly),
         executable(open(model, dims, dataFolder,
                         {decoding[0], decoding[1], decoding[2]},
                         {.level = level,
                          .winograd = winograd,
                          .threads = threads,
-                         .precision = bf16 ? Precision::BF16 : Precision::F32,
+                         .precision = bf16  ? Precision::BF16
+                                      : f16 ? Precision::F16
+                                            : Precision::F32,
                          .cache = cache,
                          .fallback = ort ? Fallback::Ort : Fallback::None,
-                         .keepMemory = keepMemory})),
-        inputIndex("input", executable.inputs()),
+                         .keepMemory = keepMemory,
+                         .device = device})),
+        device(device), inputIndex("input", executable.inputs()),
         outputIndex("output", executable.outputs()) {}
 
   std::shared_ptr<Trace> startTrace() {
     return detail::Engine::of(executable).trace = std::make_shared<Trace>();
+  }
+
+  std::pair<uint64_t, uint64_t> submissions() const {
+    WithoutGil unlocked;
+    return detail::Engine::of(executable).submissions();
   }
 
   nb::list notices() const {
@@ -127,25 +138,33 @@ public:
   }
 
   /// Writes each output into the array that `targets` has under its name, or
-  /// into a new one where that is None. Returns the arrays in `targets`' order.
+  /// into a new one where that is None, or for the device's memory, True.
+  /// Returns the arrays in `targets`' order.
   nb::list runInto(const nb::dict &targets, nb::handle feed,
                    nb::handle options) const {
     Inputs inputs = readInputs(feed);
     std::vector<Tensor> outputs(executable.outputs().size());
+    std::set<size_t> onDevice;
+    auto isNew = [](nb::handle array) {
+      return array.is_none() || array.is(Py_True);
+    };
     for (auto [name, array] : targets) {
       const Compound &each = outputIndex[name];
       if (!array.is_none() && each.kind != Compound::Numbers)
         invalid("output \"{0}\" is {1}, which cannot be bound to memory",
                 each.port.name, each.typeName(onnxName));
-      if (!array.is_none())
+      if (!isNew(array))
         outputs[each.first] = toOutput(array, each.port);
+      else if (!array.is_none())
+        onDevice.insert(each.first);
     }
-    Interruptions(options).around(
-        [&](Stop stop) { outputs = complete(inputs.tensors, outputs, stop); });
+    Interruptions(options).around([&](Stop stop) {
+      outputs = complete(inputs.tensors, outputs, stop, onDevice);
+    });
     nb::list arrays;
     for (auto [name, array] : targets)
-      arrays.append(array.is_none() ? toOutput(outputIndex[name], outputs)
-                                    : nb::borrow(array));
+      arrays.append(isNew(array) ? toOutput(outputIndex[name], outputs)
+                                 : nb::borrow(array));
     return arrays;
   }
 
@@ -192,20 +211,24 @@ private:
 
   /// Runs into `outputs`, with new tensors for the null ones.
   std::vector<Tensor> complete(std::span<const Tensor> inputs,
-                               std::vector<Tensor> outputs, Stop stop) const {
+                               std::vector<Tensor> outputs, Stop stop,
+                               const std::set<size_t> &onDevice = {}) const {
     detail::Engine &engine = detail::Engine::of(executable);
     llvm::SaveAndRestore effort(isCachedOnly, cachedOnly.load());
     auto isGiven = [](const Tensor &output) { return bool(output); };
     auto place = [&](size_t index, std::span<const int64_t> shape) {
       const Port &port = engine.outputs[index];
-      if (!outputs[index])
+      if (onDevice.contains(index))
+        outputs[index] = Device::named(device).value().allocate(
+            port.type.dtype, {shape.begin(), shape.end()});
+      else if (!outputs[index])
         outputs[index] = Tensor::uninitialized(port.type.dtype,
                                                {shape.begin(), shape.end()});
       detail::Engine::checkOutput(port, outputs[index], shape);
       return outputs[index].data();
     };
     return reportingOutOfMemory([&] {
-      if (llvm::none_of(outputs, isGiven))
+      if (llvm::none_of(outputs, isGiven) && onDevice.empty())
         return engine.run(inputs, stop);
       if (llvm::all_of(outputs, isGiven))
         engine.run(inputs, outputs, stop);
@@ -245,6 +268,7 @@ private:
   std::map<std::string, std::string> texts;
   std::set<std::string> pinned;
   Executable executable;
+  std::string device;
   PortIndex inputIndex, outputIndex;
 };
 
@@ -287,10 +311,12 @@ void bindSession(nb::module_ &module) {
   nb::class_<Session>(module, "Session")
       .def(nb::init<nb::handle, const Dims &, unsigned, unsigned, bool, bool,
                     bool, bool, const std::string &, bool, bool,
-                    const std::array<bool, 3> &>(),
+                    const std::array<bool, 3> &, bool, const std::string &>(),
            "model"_a, "dims"_a, "level"_a, "threads"_a, "winograd"_a, "bf16"_a,
            "cache"_a, "ort"_a, "data_folder"_a = "", "keep_memory"_a = true,
-           "cached_only"_a = false, "decoding"_a = std::array<bool, 3>{})
+           "cached_only"_a = false, "decoding"_a = std::array<bool, 3>{},
+           "f16"_a = false, "device"_a = "cpu")
+      .def("_submissions", &Session::submissions)
       .def("_set_cached_only",
            [](Session &self, bool is) { self.cachedOnly = is; })
       .def("_start_trace", &Session::startTrace)

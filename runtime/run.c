@@ -66,6 +66,8 @@ static rlx_fault checkData(const rlx_program *program,
 static rlx_fault faultOf(int64_t status, rlx_fault_kind withoutMemory) {
   if (status > 0)
     return (rlx_fault){RLX_FAULT_GUARD, (size_t)status - 1};
+  if (status == RLX_DEVICE_FAILED)
+    return (rlx_fault){RLX_FAULT_DEVICE};
   return (rlx_fault){status == RLX_NO_MEMORY ? withoutMemory : RLX_FAULT_NONE};
 }
 
@@ -223,7 +225,6 @@ rlx_fault rlx_session_run(rlx_session *session, const rlx_request *request) {
                    .inputs = session->input_data,
                    .outputs = session->output_data,
                    .weights = request->weights,
-                   .arena = reserveArena(session, arenaBytes),
                    .launch = request->launch,
                    .pool = request->pool,
                    .threads = (int64_t)session->options.threads,
@@ -231,9 +232,14 @@ rlx_fault rlx_session_run(rlx_session *session, const rlx_request *request) {
                    .grow = grow,
                    .allocate_output = placeOutput,
                    .host = &run,
-                   .stopped = request->stopped ? request->stopped : ""};
-  if (!call.arena)
+                   .stopped = request->stopped ? request->stopped : "",
+                   .stream = request->stream};
+  if (!call.stream)
+    call.arena = reserveArena(session, arenaBytes);
+  if (!call.stream && !call.arena)
     return (rlx_fault){RLX_FAULT_NO_ARENA, .bytes = arenaBytes};
-  int64_t status = program->run(&call);
+  int64_t status =
+      call.stream ? request->run_on_device(call.stream, session, request, &call)
+                  : program->run(&call);
   return run.fault.kind ? run.fault : faultOf(status, RLX_FAULT_NO_BUFFER);
 }

@@ -60,6 +60,8 @@ typedef enum rlx_fault_kind {
   RLX_FAULT_NO_ARENA,
   /// There is none for a tensor whose size depends on data.
   RLX_FAULT_NO_BUFFER,
+  /// The request's stream tells why.
+  RLX_FAULT_DEVICE,
 } rlx_fault_kind;
 
 /// Why a call failed. The session stays usable.
@@ -106,6 +108,10 @@ typedef struct rlx_request {
   /// As in rlx_call, or NULL. A run that is stopped has no fault and no
   /// results.
   const char *stopped;
+  /// For code that runs on a GPU: rlx_stream_run, and a stream for it.
+  int64_t (*run_on_device)(void *stream, const rlx_session *,
+                           const struct rlx_request *, const rlx_call *);
+  void *stream;
 } rlx_request;
 
 /// Makes `program` the one to plan and run. Returns false, and leaves the

@@ -1,1 +1,1 @@
-rlx_library(rlx_target SOURCES Target.cpp Tiles.cpp USES rlx_ir)
+rlx_library(rlx_target SOURCES Gpu.cpp Target.cpp Tiles.cpp USES rlx_ir)

@@ -89,6 +89,12 @@ Target Target::of(const TargetName &name) {
                                     : target.vectorBytes == 32 ? "avx2"
                                                                : "ssse3");
 
+  if (!name.gpu.empty()) {
+    target.gpu = Gpu::parse(name.gpu);
+    // A shader tests the border in passing.
+    target.thresholds.channelsPerTap = 0;
+  }
+
   if (long size = sysconf(_SC_LEVEL2_CACHE_SIZE); isHost && size > 0)
     target.l2Bytes = size;
   if (!isForProcess)

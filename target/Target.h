@@ -2,6 +2,7 @@
 #define RLX_TARGET_TARGET_H
 
 #include "rlx/Shape.h"
+#include "target/Gpu.h"
 
 namespace llvm {
 class TargetMachine;
@@ -17,6 +18,8 @@ namespace rlx {
 /// named CPU's instructions, and an empty `cpu` is the architecture's baseline.
 struct TargetName {
   std::string cpu, triple;
+  /// The traits of a GPU that the CPU drives, as `Gpu::str` has them, if any.
+  std::string gpu;
 };
 
 /// Where one way to lay work out overtakes another. These suit CPUs whose
@@ -54,6 +57,8 @@ struct Target {
   int64_t wordBytes = 4;
   int64_t cacheLineBytes = 64;
   Thresholds thresholds;
+  /// Runs the kernels that suit it.
+  std::optional<Gpu> gpu;
 
   /// Throws if LLVM does not know a name.
   static Target of(const TargetName &name);

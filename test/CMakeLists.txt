@@ -48,7 +48,7 @@ add_subdirectory(tools)
 
 # pytest builds these. The target gives clang-tidy and editors their flags.
 add_library(built-by-pytest OBJECT EXCLUDE_FROM_ALL
-  library/driver.c provider/custom_op.c provider/program.c)
+  library/driver.c provider/custom_op.c provider/program.c vulkan/faulty_loader.c)
 target_link_libraries(built-by-pytest PRIVATE rlx_runtime rlx_ort_headers)
 
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)

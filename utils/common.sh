@@ -5,6 +5,7 @@ set -euo pipefail
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 build=$root/build
 venv=$build/venv
+lavapipe=$build/lavapipe
 
 # These scripts leave the user's cache of compiled models alone.
 export RLX_CACHE_MB=0
@@ -60,6 +61,14 @@ fetch_ort_header() {
   [[ ! -f $build/onnxruntime/onnxruntime_c_api.h ]] || return 0
   "$venv/bin/python" "$root/utils/fetch_ort_header.py" "$build/onnxruntime" || return
   [[ ! -f $build/build.ninja ]] || cmake "$build"
+}
+
+# Installs the software driver for Vulkan, unless that was done before.
+prepare_lavapipe() {
+  [[ ! -f $lavapipe/complete ]] || return 0
+  prepare_venv
+  "$venv/bin/python" "$root/utils/fetch_lavapipe.py" "$lavapipe"
+  touch "$lavapipe/complete"
 }
 
 # An upgraded package's headers keep their makers' dates. Ninja then sees no

@@ -52,7 +52,7 @@ Val reduceAnyAngle(Val x, double turns) {
   constexpr double parts[] = {0x1.45f306dp-3, 0x1.9391054p-32, 0x1.4fe13abp-61,
                               0x1.d1f534dp-90, 0x1.b81b6c5p-119};
   constexpr double remainder = 0x1.5993c439041fep-150;
-  auto fraction = [](Val y) { return y - unary<math::RoundEvenOp>(y); };
+  auto fraction = [](Val y) { return y - roundToEven(y); };
   Val wide = convert(x, DType::F32, DType::F64);
   Val turn = multiplyAdd(wide, wide.like(remainder), wide.like(turns));
   for (double part : parts)

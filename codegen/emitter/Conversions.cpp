@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 
 namespace rlx {
 
@@ -15,6 +16,13 @@ template <typename OpT>
 Val castTo(Val x, mlir::Type elementType) {
   Emitter &e = *x.emitter;
   return e.make<OpT>(e.shapedLike(x, elementType), x.value);
+}
+
+/// A GPU's driver drops two conversions that undo each other, and so the
+/// rounding between them.
+Val extend(Val x, mlir::Type wider) {
+  bool isRounded = x.value.getDefiningOp<arith::TruncFOp>() != nullptr;
+  return castTo<arith::ExtFOp>(isRounded ? x.emitter->disguise(x) : x, wider);
 }
 
 Val resize(Val x, unsigned bits, bool isSigned) {
@@ -40,7 +48,7 @@ Val toBFloat16(Val x) {
 Val roundToOdd(Val x) {
   mlir::OpBuilder &builder = x.emitter->builder;
   Val nearest = castTo<arith::TruncFOp>(x, builder.getF32Type());
-  Val back = castTo<arith::ExtFOp>(nearest, builder.getF64Type());
+  Val back = extend(nearest, builder.getF64Type());
   Val bits = bitcast(nearest, builder.getI32Type());
   Val towardZero = choose(choose(x < 0, back < x, x < back), bits - 1, bits);
   return bitcast(choose(equal(back, x), bits, towardZero | 1),
@@ -124,6 +132,18 @@ Val clamp(Val x, int64_t low, int64_t high) {
   return choose(x < high, x, x.like(high));
 }
 
+/// To 32 or 64 bits. Where Vulkan leaves the result open, it is not used.
+Val saturateByHand(Val x, unsigned bits, bool isSigned) {
+  mlir::Type type = x.emitter->builder.getIntegerType(bits);
+  Val cut = isSigned ? castTo<arith::FPToSIOp>(x, type)
+                     : castTo<arith::FPToUIOp>(x, type);
+  double end = std::ldexp(1, int(bits - isSigned));
+  cut = choose(end <= x, cut.like(isSigned ? llvm::maxIntN(bits) : -1), cut);
+  cut = choose(x <= (isSigned ? -end : 0),
+               cut.like(isSigned ? llvm::minIntN(bits) : 0), cut);
+  return choose(equal(x, x), cut, cut.like(0));
+}
+
 Val saturateToInteger(Val x, DType to) {
   Emitter &e = *x.emitter;
   bool isSigned = kindOf(to) == ScalarKind::Int;
@@ -135,6 +155,8 @@ Val saturateToInteger(Val x, DType to) {
     return resize(castTo<arith::FPToSIOp>(x, e.builder.getI32Type()),
                   bitWidth(widened(to)), isSigned);
   }
+  if (e.isShader())
+    return saturateByHand(x, bitWidth(to), isSigned);
   mlir::Type type = e.shapedLike(x, e.builder.getIntegerType(bitWidth(to)));
   Val result = e.make<mlir::LLVM::CallIntrinsicOp>(
       type,
@@ -174,7 +196,7 @@ Val fromStorage(Val stored, DType dtype) {
   if (dtype == DType::Bool)
     return belowUnsigned(stored.like(0), stored);
   if (dtype == DType::F16)
-    return castTo<arith::ExtFOp>(stored, type);
+    return extend(stored, type);
   if (dtype == DType::BF16)
     return bitcast(resize(stored, 32, false) << 16, type);
   if (dtype == DType::F8E8M0)
@@ -230,14 +252,28 @@ Val convert(Val value, DType from, DType to) {
     value = belowF32 ? roundToOdd(value)
                      : castTo<arith::TruncFOp>(value, registerType(e, to));
   else if (from != DType::F64 && to == DType::F64)
-    value = castTo<arith::ExtFOp>(value, registerType(e, to));
+    value = extend(value, registerType(e, to));
   return narrow(value, to);
+}
+
+Val roundToEven(Val x) {
+  Emitter &e = *x.emitter;
+  if (!e.isShader() || !x.elementType().isF64())
+    return unary<mlir::math::RoundEvenOp>(x);
+  // lavapipe's own is wrong in f64.
+  auto floor = unary<mlir::math::FloorOp>;
+  Val below = floor(x), rest = x - below;
+  Val isOdd = floor(below * 0.5) < below * 0.5;
+  Val goesUp = (0.5 < rest) | (equal(rest, x.like(0.5)) & isOdd);
+  return e.combine<mlir::math::CopySignOp>(choose(goesUp, below + 1, below), x);
 }
 
 Val clampToByte(Val x) { return clamp(x, 0, 255); }
 
 Val roundToByte(Val x) {
   Emitter &e = *x.emitter;
+  if (e.isShader())
+    return saturateToInteger(roundToEven(x), DType::U8);
   // x86 makes NaN and what is far too low the least integer, and AArch64 makes
   // NaN zero. Clamping the integers is part of packing them.
   Val rounded = e.make<mlir::LLVM::CallIntrinsicOp>(

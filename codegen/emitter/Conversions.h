@@ -24,6 +24,8 @@ Val narrow(Val value, DType dtype);
 
 /// What rlx.cast does.
 Val convert(Val value, DType from, DType to);
+/// To a whole number, as a float.
+Val roundToEven(Val x);
 /// A float within 0 and 255, where NaN is 0.
 Val clampToByte(Val x);
 /// An f32 rounded and saturated to u8, as by rlx.quantize.

@@ -16,6 +16,7 @@
 namespace rlx {
 
 class Emitter;
+struct Buffer;
 struct DimAtom;
 
 /// A scalar or a vector in generated code. Operators mix the two, treat
@@ -81,8 +82,12 @@ public:
   /// Emits at the end of `entry`, with vectors of `width` lanes.
   Emitter(mlir::Block *entry, mlir::Location location, int64_t width);
   Emitter(const Emitter &) = delete;
+  virtual ~Emitter() = default;
 
   int64_t width() const { return laneCount; }
+  /// A shader has only scalars, which `splat` leaves as they are, and neither
+  /// LLVM's intrinsics nor libm.
+  bool isShader() const { return !indexType.isInteger(64); }
 
   Val wrap(mlir::Value value) { return {this, value}; }
   template <typename OpT, typename... Args>
@@ -121,13 +126,18 @@ public:
 
   /// The symbol that is 0, 1, 2, ... across a vector.
   static Dim lane() { return Dim::symbol("lane"); }
-  /// A symbol for `value`, an i64 that is not negative. Without a `name`, it
+  /// A symbol for `value`, an index that is not negative. Without a `name`, it
   /// gets a fresh one.
   Dim bind(Val value, std::string name = {});
   /// Hides a long expression that is not negative behind a symbol.
   Dim let(const Dim &dim);
-  /// An i64, or a vector of them if `dim` varies across lanes.
+  /// An i64, or a vector of them if `dim` varies across lanes. In a shader, an
+  /// i32.
   Val index(const Dim &dim);
+  /// As `index` and `bind`, with an i64 in any case. One that is too large for
+  /// an index stays past the end of every tensor.
+  virtual Val wideIndex(const Dim &dim) { return index(dim); }
+  virtual Dim bindWide(Val value) { return bind(value); }
   bool varies(const Dim &dim) const;
   /// `dim` without the lane wherever that cannot change a quotient.
   Dim alignLanes(const Dim &dim) const;
@@ -169,8 +179,21 @@ public:
   /// `x` in the lanes in use, and `otherwise` in the rest.
   Val masked(const Lanes &lanes, Val x, Val otherwise);
 
+  /// The same float, of which a GPU's driver knows nothing.
+  virtual Val disguise(Val x) { return x; }
+  /// A shader's way to a buffer, with elements as they are stored.
+  virtual Val loadScalar(const Buffer &, const Dim &, const Bounds &);
+  virtual void storeScalar(Val, const Buffer &, const Dim &);
+
   mlir::OpBuilder builder;
   mlir::Location location;
+
+protected:
+  /// For a shader.
+  Emitter(mlir::Block *entry, mlir::Location location);
+  /// Null unless the index comes from outside of the function.
+  virtual Val precomputed(const Dim &) { return {}; }
+  Val atDepth(size_t depth, llvm::function_ref<Val()> emit);
 
 private:
   /// A block that is still open, and the indices that it has computed.
@@ -180,8 +203,9 @@ private:
     llvm::DenseMap<mlir::Value, std::unordered_map<Dim, Val>> pointers;
   };
 
+  void loopTestingLast(const Dim &begin, const Dim &end, Vals &carried,
+                       llvm::function_ref<void(const Dim &)> body);
   void inScope(mlir::Block *block, llvm::function_ref<void()> body);
-  Val atDepth(size_t depth, llvm::function_ref<Val()> emit);
   size_t depthOf(Val value) const;
   size_t depthOf(const Dim &dim) const;
   /// The terms of `dim` that need the scope at `depth`.
@@ -190,6 +214,7 @@ private:
   Val computeAtom(const DimAtom &atom);
 
   int64_t laneCount;
+  mlir::Type indexType;
   std::deque<Scope> scopes;
   llvm::StringMap<Val> symbols;
   llvm::DenseMap<mlir::Attribute, mlir::Value> constants;

@@ -80,12 +80,15 @@ Dim Emitter::partAt(const Dim &dim, size_t depth) const {
 
 Val Emitter::index(const Dim &dim) {
   if (dim.isConstant())
-    return constant(builder.getI64Type(), dim.value());
+    return constant(indexType, dim.value());
   size_t depth = depthOf(dim);
   if (auto known = scopes[depth].indices.find(dim);
       known != scopes[depth].indices.end())
     return known->second;
-  Val value = atDepth(depth, [&] { return computeIndex(dim, depth); });
+  Val value = atDepth(depth, [&] {
+    Val given = precomputed(dim);
+    return given ? given : computeIndex(dim, depth);
+  });
   return scopes[depth].indices[dim] = value;
 }
 

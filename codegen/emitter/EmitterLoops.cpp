@@ -14,10 +14,16 @@ llvm::SmallVector<mlir::Value> unwrap(const Vals &values) {
 
 } // namespace
 
-Emitter::Emitter(mlir::Block *entry, mlir::Location location, int64_t width)
+Emitter::Emitter(mlir::Block *entry, mlir::Location location)
     : builder(mlir::OpBuilder::atBlockEnd(entry)), location(location),
-      laneCount(width) {
+      laneCount(1), indexType(builder.getI32Type()) {
   scopes.emplace_back().block = entry;
+}
+
+Emitter::Emitter(mlir::Block *entry, mlir::Location location, int64_t width)
+    : Emitter(entry, location) {
+  laneCount = width;
+  indexType = builder.getI64Type();
   auto numbers = llvm::to_vector(llvm::seq(width));
   bind(make<mlir::arith::ConstantOp>(builder.getI64VectorAttr(numbers)),
        lane().str());
@@ -38,6 +44,8 @@ void Emitter::loop(const Dim &begin, const Dim &end, Vals &carried,
     return;
   if (end - begin == 1)
     return body(begin);
+  if (isShader())
+    return loopTestingLast(begin, end, carried, body);
   auto loop = mlir::scf::ForOp::create(builder, location, index(begin).value,
                                        index(end).value, index(1).value,
                                        unwrap(carried));
@@ -55,6 +63,30 @@ void Emitter::loop(const Dim &begin, const Dim &end,
                    llvm::function_ref<void(const Dim &)> body) {
   Vals none;
   loop(begin, end, none, body);
+}
+
+/// MLIR 22 leaves the results of an scf.for unset in SPIR-V if it makes no
+/// trip, and lavapipe runs some loads of its body once more after the last.
+void Emitter::loopTestingLast(const Dim &begin, const Dim &end, Vals &carried,
+                              llvm::function_ref<void(const Dim &)> body) {
+  auto run = [&] {
+    Vals state = carried;
+    state.push_back(index(begin));
+    repeat(state, [&] {
+      Val counter = state.pop_back_val();
+      carried = state;
+      body(bind(counter));
+      state = carried;
+      state.push_back(counter + 1);
+      return state.back() < index(end);
+    });
+    state.pop_back();
+    carried = state;
+  };
+  if ((end - begin - 1).isNonNegative())
+    run();
+  else
+    when(index(begin) < index(end), carried, run);
 }
 
 void Emitter::repeat(Vals &carried, llvm::function_ref<Val()> body) {

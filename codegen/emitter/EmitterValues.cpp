@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Matchers.h"
@@ -98,9 +99,11 @@ Val choose(Val condition, Val ifTrue, Val ifFalse) {
 }
 
 Val multiplyAdd(Val a, Val b, Val c) {
+  Emitter &e = *a.emitter;
+  if (isFloat(a) && e.isShader())
+    return e.make<mlir::math::FmaOp>(a.value, b.value, c.value);
   if (!isFloat(a) || !(a.isVector() || b.isVector()))
     return a * b + c;
-  Emitter &e = *a.emitter;
   return e.make<mlir::vector::FMAOp>(e.splat(a).value, e.splat(b).value,
                                      e.splat(c).value);
 }
@@ -126,7 +129,7 @@ Val Emitter::constant(mlir::Type elementType, Scalar literal) {
 }
 
 Val Emitter::splat(Val x) {
-  if (x.isVector())
+  if (x.isVector() || isShader())
     return x;
   auto type = mlir::VectorType::get(laneCount, x.elementType());
   mlir::Attribute scalar;

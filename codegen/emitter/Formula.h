@@ -73,6 +73,10 @@ public:
   /// the same for all of them.
   std::optional<Dim> strideOf(const Element *access, const Dim &variable) const;
 
+  /// The most that a load of `element` moves with the first step of `variable`.
+  /// It is INT64_MAX if that is symbolic, or if none moves.
+  int64_t distanceOf(const Element *element, const Dim &variable) const;
+
   /// The element that a symbol stands for, in an index that depends on data.
   const Element *lookup(const std::string &symbol) const;
 

@@ -166,6 +166,21 @@ std::optional<Dim> Formula::strideOf(const Element *access,
   return mentions(step, variable.str()) ? std::nullopt : std::optional(step);
 }
 
+int64_t Formula::distanceOf(const Element *element, const Dim &variable) const {
+  std::map<std::string, Dim> start;
+  for (const auto &[name, extent] : extents)
+    start[name] = 0;
+  std::map<std::string, Dim> next = start;
+  next[variable.str()] = 1;
+  int64_t most = 0;
+  for (const Element *load : loadsOf(element)) {
+    Dim step = load->index.substitute(next) - load->index.substitute(start);
+    most =
+        std::max(most, step.isConstant() ? std::abs(step.value()) : INT64_MAX);
+  }
+  return most ? most : INT64_MAX;
+}
+
 void Formula::forEachDim(llvm::function_ref<void(Dim &)> visit) {
   for (Element &element : elements) {
     visit(element.index);

@@ -22,8 +22,37 @@ Val withSignOf(Val divisor, Val remainder) {
                 remainder + divisor, remainder);
 }
 
+/// Long division, in which each step is exact. Vulkan's own remainder is not.
+Val remainderByHalving(Val a, Val b) {
+  Emitter &e = *a.emitter;
+  Val size = unary<math::AbsFOp>(a), divisor = unary<math::AbsFOp>(b);
+  Val isDefined = (size < infinity) & (0 < divisor);
+  Val left = choose(isDefined, size, a.like(0));
+  Vals doubled{choose(isDefined, divisor, a.like(1)), e.index(0)};
+  e.repeat(doubled, [&] {
+    Val twice = doubled[0] * 2, fits = twice <= left;
+    doubled = {choose(fits, twice, doubled[0]), doubled[1] + 1};
+    return fits;
+  });
+  Vals state{left, doubled[0]};
+  e.loop(0, e.bind(doubled[1]), state, [&](const Dim &) {
+    state = {choose(state[1] <= state[0], state[0] - state[1], state[0]),
+             state[1] * 0.5};
+  });
+  return choose(isDefined, e.combine<math::CopySignOp>(state[0], a),
+                a.like(NAN));
+}
+
+Val truncate(Val x) {
+  return x.emitter->isShader()
+             ? choose(x < 0, unary<math::CeilOp>(x), unary<math::FloorOp>(x))
+             : unary<math::TruncOp>(x);
+}
+
 /// libm takes one lane at a time, and a step for each bit of the quotient.
 Val fmod(Val a, Val b) {
+  if (a.emitter->isShader())
+    return remainderByHalving(a, b);
   if (!a.elementType().isF32() || !(a.isVector() || b.isVector()))
     return floatRemainder(a, b);
   Emitter &e = *a.emitter;
@@ -83,10 +112,10 @@ Val computeOnFloats(Function function, Val a, Val b) {
   case ArcSinh: return arcSinh(a);
   case ArcCosh: return arcCosh(a);
   case ArcTanh: return arcTanh(a);
-  case Round:   return unary<math::RoundEvenOp>(a);
+  case Round:   return roundToEven(a);
   case Floor:   return unary<math::FloorOp>(a);
   case Ceil:    return unary<math::CeilOp>(a);
-  case Trunc:   return unary<math::TruncOp>(a);
+  case Trunc:   return truncate(a);
   case IsNan:   return equal(a, a) ^ true;
   case IsInf:   return equal(unary<math::AbsFOp>(a), a.like(infinity));
   case Div:     return a / b;

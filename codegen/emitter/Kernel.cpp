@@ -29,12 +29,15 @@ void Task::onNewGroup(llvm::function_ref<void()> fill) {
   e.branch({continuesGroup}, [] {}, fill);
 }
 
+Val Task::stream() const { return loadPointer(args, RLX_ARG_STREAM); }
+
 Kernel::Kernel(const Schedule::Routine &routine, const Target &target,
                mlir::ModuleOp module)
-    : op(routine.kernel), target(target), formula(op, routine.places),
+    : routine(routine), op(routine.kernel), target(target),
+      formula(op, routine.places),
       width(target.lanes(
           dtypeOf((formula.anchor() ? formula.anchor() : op)->getResult(0)))),
-      routine(routine), module(module) {}
+      module(module) {}
 
 void Kernel::addStage(const Grid &grid, llvm::function_ref<void(Task &)> body) {
   Dim tasks = product(grid.counts);
@@ -67,6 +70,7 @@ void Kernel::addStage(const Grid &grid, llvm::function_ref<void(Task &)> body) {
                int64_t(RLX_ARG_TENSORS + routine.places.size() + i)),
            parameter.str());
   Task task(e, formula);
+  task.args = args;
   task.scratch =
       e.pointer(loadPointer(args, RLX_ARG_SCRATCH), worker * scratch, 1);
   for (unsigned i = 0; i < op.getNumOperands() + op.getNumResults(); ++i)

@@ -41,6 +41,9 @@ public:
   /// in the scratch memory what `fill` would put there.
   void onNewGroup(llvm::function_ref<void()> fill);
 
+  /// The rlx_stream of a run on a GPU.
+  Val stream() const;
+
   /// Which task this is, with one entry for each of the grid's counts.
   Shape index;
 
@@ -48,6 +51,7 @@ private:
   friend class Kernel;
   /// Holds if this thread's last task was of the same group.
   Bound continuesGroup;
+  Val args;
 };
 
 class Kernel {
@@ -66,6 +70,7 @@ public:
     return !(target.l2Bytes / 2 - bytes).isNonNegative();
   }
 
+  const Schedule::Routine &routine;
   KernelOp op;
   const Target &target;
   Formula formula;
@@ -74,7 +79,6 @@ public:
   std::vector<Stage> stages;
 
 private:
-  const Schedule::Routine &routine;
   mlir::ModuleOp module;
 };
 

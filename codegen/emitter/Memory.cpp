@@ -167,6 +167,8 @@ Val Buffer::load(const Dim &address, const Dim &count, Bounds bounds) const {
     bound.index = e.alignLanes(bound.index);
   if (!Emitter::prune(bounds))
     return literal(e, 0, dtype);
+  if (e.isShader())
+    return fromStorage(e.loadScalar(*this, address, bounds), dtype);
   Pattern access(*this, address, count);
   // With no lane in use, even an address that they share may be out of range.
   if (access.isUniform() && !count.isConstant())
@@ -188,6 +190,8 @@ Val Buffer::loadWord(const Dim &address, Bounds bounds) const {
 }
 
 void Buffer::store(Val value, const Dim &address, const Dim &count) const {
+  if (base.emitter->isShader())
+    return base.emitter->storeScalar(toStorage(value, dtype), *this, address);
   Pattern access(*this, address, count);
   Emitter &e = access.e;
   mlir::Value vector = e.splat(toStorage(value, dtype)).value;
@@ -236,6 +240,14 @@ void Buffer::prefetch(const Dim &address) const {
   constexpr uint32_t forReading = 0, intoL2 = 2, ofData = 1;
   LLVM::Prefetch::create(e.builder, e.location, at(address).base.value,
                          forReading, intoL2, ofData);
+}
+
+Val Emitter::loadScalar(const Buffer &, const Dim &, const Bounds &) {
+  llvm_unreachable("only a shader is asked");
+}
+
+void Emitter::storeScalar(Val, const Buffer &, const Dim &) {
+  llvm_unreachable("only a shader is asked");
 }
 
 Val loadPointer(Val array, int64_t number) {

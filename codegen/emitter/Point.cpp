@@ -33,7 +33,7 @@ private:
     case Element::Literal:
       return literal(e, element.literal, element.dtype);
     case Element::Index:
-      return e.index(resolve(element.index));
+      return e.wideIndex(resolve(element.index));
     case Element::Inside:
       return e.test(resolve(element.bounds));
     case Element::Anchored:
@@ -117,7 +117,7 @@ private:
     for (const std::string &symbol : dim.symbols())
       if (const Element *lookup = formula.lookup(symbol);
           lookup && !values.contains(symbol))
-        values[symbol] = e.bind(value(lookup));
+        values[symbol] = e.bindWide(value(lookup));
     return dim.substitute(values);
   }
 

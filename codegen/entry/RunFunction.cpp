@@ -5,7 +5,7 @@
 #include "codegen/entry/EntryFunction.h"
 #include "codegen/entry/EntryPoints.h"
 #include "dialect/Bodies.h"
-#include "rlx/runtime.h"
+#include "runtime/vulkan/gpu.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -46,8 +46,12 @@ public:
       });
       store(inArena(load(integer, scratch)), scratch);
       useUsualScratch();
+      if (schedule.isForGpu)
+        store(stream(), args + RLX_ARG_STREAM);
       follow(
           {.openOutput = std::bind_front(&RunEmitter::allocateOutput, this)});
+      if (!schedule.stepsLast.empty())
+        followLastSteps();
     });
   }
 
@@ -82,6 +86,19 @@ private:
         },
         [&](size_t i) { return lengthOf(steps[i]); });
     std::swap(frame, entered);
+  }
+
+  void followLastSteps() {
+    leaveIfStopped();
+    e->callRuntime("rlx_stream_finish", stream());
+    leaveIfFailed();
+    inParts(schedule.stepsLast.size(), [&](size_t i) {
+      const Schedule::Step &step = schedule.stepsLast[i];
+      if (const auto *bind = std::get_if<Schedule::BindSizes>(&step))
+        bindSizes(*bind, addressOf(lateValues.at(bind->number)));
+      else
+        emit(std::get<Schedule::Check>(step));
+    });
   }
 
   void emit(const Schedule::Launch &launch) {
@@ -137,8 +154,18 @@ private:
   }
 
   void emit(const Schedule::BindSizes &bind) {
+    if (bind.isLate) {
+      Word values = lateValues[bind.number] = addWords(bind.symbols.size());
+      return transfer("rlx_stream_read", addressOf(values),
+                      addressOf(bind.values), bytesOf(bind.values.type));
+    }
     leaveIfStopped();
-    Val values = addressOf(bind.values), fit = e->test({});
+    fetch({bind.values});
+    bindSizes(bind, addressOf(bind.values));
+  }
+
+  void bindSizes(const Schedule::BindSizes &bind, Val values) {
+    Val fit = e->test({});
     for (auto [i, symbol] : llvm::enumerate(bind.symbols)) {
       Val value = load(integer, entry(values, i));
       setSymbol(symbol, value);
@@ -151,6 +178,7 @@ private:
     withOwnWords([&] {
       Word inputs = addWords(step.inputs.size());
       storeAddresses(step.inputs, inputs);
+      fetch({step.condition});
       mlir::Block *ifTrue = addBlock(), *ifFalse = addBlock();
       mlir::Block *after = addBlock();
       branch(isSet(addressOf(step.condition)), ifTrue, ifFalse);
@@ -199,14 +227,20 @@ private:
   }
 
   void beginLoop(const Schedule::Repeat &step, const Trips &trips) {
-    store(addressOf(trips.counter), trips.inputs);
+    fetch({step.trips, step.condition});
+    store(schedule.isForGpu ? addressOf(stateOf(step, 0))
+                            : addressOf(trips.counter),
+          trips.inputs);
     storeAddresses(step.inputs, trips.inputs + 1);
     for (int64_t i = 0; i < step.carried; ++i) {
       Dim bytes = bytesOf(step.inputs[i].type);
       Val copy = reserve(step.buffers[i], index(bytes));
-      LLVM::MemcpyOp::create(e->builder, e->location, copy.value,
-                             addressOf(step.inputs[i]).value,
-                             index(bytes).value, false);
+      if (schedule.isForGpu)
+        transfer("rlx_stream_copy", copy, addressOf(step.inputs[i]), bytes);
+      else
+        LLVM::MemcpyOp::create(e->builder, e->location, copy.value,
+                               addressOf(step.inputs[i]).value,
+                               index(bytes).value, false);
     }
     move(step.before);
     for (const Dim &height : step.countedHeights)
@@ -223,9 +257,16 @@ private:
   void emitTrip(const Schedule::Repeat &step, const Trips &trips) {
     for (int64_t i = 0; i < step.carried; ++i)
       store(load(pointer, buffer(step.buffers[i])), trips.inputs + 1 + i);
+    Word condition = addWords(1);
+    if (schedule.isForGpu) {
+      transfer("rlx_stream_write", addressOf(stateOf(step, 0)),
+               addressOf(trips.counter), sizeof(int64_t));
+      store(addressOf(stateOf(step, 1)), condition);
+    }
     auto openOutput = [&](int64_t i, const TensorType &type) {
       if (i == 0)
-        return addressOf(trips.proceed);
+        return schedule.isForGpu ? load(pointer, condition)
+                                 : addressOf(trips.proceed);
       Val bytes = index(bytesOf(type));
       if (i <= step.carried)
         return reserve(step.buffers[i - 1] + 1, bytes);
@@ -233,6 +274,12 @@ private:
       return at(reserve(step.buffers[i - 1], filled + bytes, filled), filled);
     };
     follow({step.body.sequence, trips.inputs, openOutput});
+    if (schedule.isForGpu && step.mayBreak) {
+      fetch({stateOf(step, 1)});
+      store(load(byte, load(pointer, condition)), trips.proceed);
+    } else if (schedule.isForGpu) {
+      leaveIfFailed();
+    }
     for (const auto &[size, symbol] : step.settled) {
       Val fits = (load(integer, trips.counter) < 1) |
                  equal(index(size), index(symbol));
@@ -251,6 +298,34 @@ private:
       values.push_back(index(each.size));
     for (auto [each, value] : llvm::zip(moves, values))
       setSymbol(each.symbol, value);
+  }
+
+  // A GPU.
+
+  Val stream() { return field(offsetof(rlx_call, stream)); }
+
+  Stored stateOf(const Schedule::Repeat &step, int64_t entry) const {
+    return {{Space::Slot, step.stateSlot, entry}, {DType::I64, {}}};
+  }
+
+  void transfer(llvm::StringRef how, Val to, Val from, const Dim &bytes) {
+    e->callRuntime(how, {stream(), to, from, index(bytes)});
+  }
+
+  /// Lets the host read these at their addresses.
+  void fetch(llvm::ArrayRef<Stored> tensors) {
+    if (!schedule.isForGpu)
+      return;
+    for (const Stored &tensor : tensors)
+      transfer("rlx_stream_read", addressOf(tensor), addressOf(tensor),
+               bytesOf(tensor.type));
+    e->callRuntime("rlx_stream_wait", stream());
+    leaveIfFailed();
+  }
+
+  void leaveIfFailed() {
+    Val hasFailed = isSet(at(stream(), offsetof(rlx_stream_state, has_failed)));
+    failUnless(hasFailed ^ true, index(RLX_DEVICE_FAILED));
   }
 
   // Memory.
@@ -369,6 +444,8 @@ private:
   /// The addresses of each sequence's slots, which lie in one row.
   std::vector<Word> slots;
   Frame frame;
+  /// By the number of the step that binds them.
+  std::map<int64_t, Word> lateValues;
 };
 
 } // namespace

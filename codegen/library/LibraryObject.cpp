@@ -106,7 +106,9 @@ LibraryObject withRuntime(mlir::ModuleOp source, const Program &program,
     link(*module, regexBitcode(), llvm::Linker::LinkOnlyNeeded);
   if (calls(*module, "rlx_text_"))
     link(*module, textBitcode(isX86), llvm::Linker::LinkOnlyNeeded);
-  defineModel(*module, program, interface, features);
+  if (target.gpu)
+    link(*module, vulkanBitcode(isX86), llvm::Linker::None);
+  defineModel(*module, program, interface, features, target.gpu);
 
   for (llvm::GlobalValue &value : module->global_values())
     if (!value.isDeclaration() && !value.hasLocalLinkage() &&
@@ -123,7 +125,8 @@ LibraryObject withRuntime(mlir::ModuleOp source, const Program &program,
   LLVMInitializeX86AsmParser();
   LLVMInitializeAArch64AsmParser();
   LibraryObject object{compileToObject(*module, baseline), program.weights,
-                       headerFor(interface, symbols.front()), needsRe2};
+                       headerFor(interface, symbols.front()), needsRe2,
+                       program.kernels};
   extendWith(object.head, weightsSection(*module), object.weights.byteSize());
   return object;
 }

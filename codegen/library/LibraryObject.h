@@ -1,6 +1,7 @@
 #ifndef RLX_CODEGEN_LIBRARY_LIBRARYOBJECT_H
 #define RLX_CODEGEN_LIBRARY_LIBRARYOBJECT_H
 
+#include "codegen/KernelSummary.h"
 #include "codegen/Pipeline.h"
 #include "rlx/Tensor.h"
 
@@ -14,6 +15,7 @@ struct LibraryObject {
   std::string header;
   /// Whether it calls RE2, and so the C++ library.
   bool needsRe2 = false;
+  std::vector<KernelSummary> kernels;
 
   /// Consumes `module`. Each of `symbols` names the function that gives the
   /// rlx_model, and the header declares the first; all else is local.

@@ -47,6 +47,16 @@ struct ConstantWriter {
     return standIn;
   }
 
+  /// As an rlx_gpu_traits.
+  llvm::Constant *needsOf(Gpu gpu) const {
+    gpu.threads = gpu.groupThreads();
+    std::vector<Word> words;
+    for (int64_t trait :
+         std::bit_cast<std::array<int64_t, sizeof(gpu) / 8>>(gpu))
+      words.push_back(number(trait));
+    return table(words);
+  }
+
   llvm::Module &module;
   llvm::LLVMContext &context = module.getContext();
 };
@@ -61,7 +71,8 @@ llvm::StringRef weightsSection(const llvm::Module &module) {
 
 void defineModel(llvm::Module &module, const Program &program,
                  const Interface &interface,
-                 llvm::ArrayRef<std::string> features) {
+                 llvm::ArrayRef<std::string> features,
+                 const std::optional<Gpu> &gpu) {
   ConstantWriter w{module};
   auto function = [&](llvm::StringRef name) -> llvm::Constant * {
     return module.getFunction(name);
@@ -83,6 +94,11 @@ void defineModel(llvm::Module &module, const Program &program,
       describeTexts(w, program.dataSymbols),
       describeTexts(w, llvm::map_to_vector(program.guards, failureOf)),
       describeTexts(w, features));
+  if (gpu)
+    llvm::append_values(words, module.getNamedGlobal("rlxDeviceCalls"),
+                        w.needsOf(*gpu));
+  else
+    words.insert(words.end(), 2, w.number(0));
 
   llvm::GlobalVariable *description = w.table(words);
   llvm::GlobalVariable *declared = module.getNamedGlobal("rlxModel");

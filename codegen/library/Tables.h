@@ -18,7 +18,8 @@ llvm::StringRef weightsSection(const llvm::Module &module);
 /// runtime and the program's code.
 void defineModel(llvm::Module &module, const Program &program,
                  const Interface &interface,
-                 llvm::ArrayRef<std::string> features);
+                 llvm::ArrayRef<std::string> features,
+                 const std::optional<Gpu> &gpu);
 
 } // namespace rlx
 

@@ -3,6 +3,7 @@
 #include "codegen/llvm/Take.h"
 #include "runtime/sort.h"
 #include "runtime/text/text.h"
+#include "runtime/vulkan/gpu.h"
 #include "target/Target.h"
 
 #include "llvm/ExecutionEngine/JITEventListener.h"
@@ -78,6 +79,12 @@ LoadedCode loadCode(llvm::ArrayRef<std::string> objects) {
         llvm::orc::ExecutorSymbolDef::fromPtr(function);
   };
   offer("rlx_sort", rlx_sort);
+  offer("rlx_stream_copy", rlx_stream_copy);
+  offer("rlx_stream_dispatch", rlx_stream_dispatch);
+  offer("rlx_stream_finish", rlx_stream_finish);
+  offer("rlx_stream_read", rlx_stream_read);
+  offer("rlx_stream_wait", rlx_stream_wait);
+  offer("rlx_stream_write", rlx_stream_write);
 #define ROUTINE(name, ...) offer("rlx_text_" #name, rlx_text_##name);
 #include "runtime/text/text.def"
   take(jit->getMainJITDylib().define(

@@ -4,6 +4,7 @@ rlx_library(rlx_target_passes
     ConvMethods.cpp
     FoldScales.cpp
     Fuse.cpp
+    GpuOps.cpp
     GroupNorm.cpp
     Im2col.cpp
     LowerQuantization.cpp

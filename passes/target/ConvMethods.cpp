@@ -31,7 +31,7 @@ bool canStayPlanar(mlir::Operation *op, const Window &window,
                    const Target &target) {
   mlir::Value input = op->getOperand(0), result = op->getResult(0);
   int64_t lanes = target.lanes(DType::F32);
-  return dtypeOf(result) == DType::F32 &&
+  return !target.gpu && dtypeOf(result) == DType::F32 &&
          (shapeOf(input)[1] == 1 || keepsRows(input)) &&
          !(2 * lanes - 1 - shapeOf(result).back()).isNonNegative() &&
          (maxPlanarSpan - window.span(window.rank() - 1)).isNonNegative() &&

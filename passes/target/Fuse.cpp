@@ -7,6 +7,7 @@
 #include "dialect/Bodies.h"
 #include "dialect/Kernels.h"
 #include "passes/StridedConstant.h"
+#include "passes/target/GpuOps.h"
 #include "passes/target/Passes.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -173,12 +174,17 @@ private:
                        demand.access == Access::InStep);
   }
 
+  /// Such an op would take the others of its kernel to the CPU.
+  bool staysAlone(mlir::Operation *op) const {
+    return target.gpu && !isAnchor(op) && !suitsGpu(op, *target.gpu);
+  }
+
   void assign(mlir::Operation *op) {
     Demand demand{nullptr, nullptr, Access::Stored};
     if (!staysOutside(op)) {
       auto found = demands.find(op);
       if (op->getNumResults() != 1 || found == demands.end() ||
-          roots.contains(op) || !canJoin(op, found->second)) {
+          roots.contains(op) || staysAlone(op) || !canJoin(op, found->second)) {
         roots.insert(op);
         demand = {&groups.emplace_back()};
       } else {
@@ -194,7 +200,8 @@ private:
       Demand use = demand;
       use.views = isView(op) && use.group ? use.views + 1 : 0;
       if (use.group)
-        use.access = stricter(use.access, accessOf(operand));
+        use.access = staysAlone(op) ? Access::Stored
+                                    : stricter(use.access, accessOf(operand));
       if (!op->hasTrait<trait::Pointwise>())
         use.path = op;
       if (mlir::Operation *source = operand.get().getDefiningOp())

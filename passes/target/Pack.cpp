@@ -1,5 +1,6 @@
 #include "passes/Quantized.h"
 #include "passes/Rewriting.h"
+#include "passes/StridedConstant.h"
 #include "passes/target/ConvMethods.h"
 #include "passes/target/PackProducts.h"
 #include "passes/target/Passes.h"
@@ -32,6 +33,19 @@ mlir::Value packDepthwise(ConvOp conv, const Target &target) {
   return unwrap(b.make<DepthwiseConvOp>(input, panels, conv.getWindow()));
 }
 
+/// A shader takes any layout, but reads rows of weights fastest. Null if they
+/// are not constant, or are stored so.
+mlir::Value packAsRows(MatmulOp matmul) {
+  mlir::Value weights = matmul.getRhs();
+  if (weights.getDefiningOp<ConstantOp>() || !StridedConstant::of(weights) ||
+      dtypeOf(weights) != dtypeOf(matmul) || product(shapeOf(weights)) == 0)
+    return {};
+  Builder b(matmul);
+  return b.makeAs<PackedMatmulOp>(
+      typeOf(matmul), matmul.getLhs(),
+      b.make<PackOp>(weights, shapeOf(weights).back().value()));
+}
+
 struct Pack : ForTarget<impl::PackBase<Pack>> {
   using ForTarget::ForTarget;
 
@@ -42,9 +56,9 @@ struct Pack : ForTarget<impl::PackBase<Pack>> {
     for (mlir::Operation &op : llvm::make_early_inc_range(function.front())) {
       mlir::Value packed;
       if (auto matmul = mlir::dyn_cast<MatmulOp>(op))
-        packed = products.pack(matmul);
+        packed = target().gpu ? packAsRows(matmul) : products.pack(matmul);
       else if (auto attention = mlir::dyn_cast<AttentionOp>(op))
-        packed = products.pack(attention);
+        packed = target().gpu ? nullptr : products.pack(attention);
       else if (auto conv = mlir::dyn_cast<ConvOp>(op);
                conv && conv.getChannelsLast() &&
                (shapeOf(conv.getWeights())[1] == 1 ||

@@ -20,7 +20,7 @@ public:
   /// What the options name. Throws if LLVM does not know it.
   const Target &target() {
     if (!known)
-      known = Target::of({this->cpu, this->triple});
+      known = Target::of({this->cpu, this->triple, this->gpu});
     return *known;
   }
 

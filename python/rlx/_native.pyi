@@ -72,6 +72,13 @@ class Graph:
 def replacing_initializers(model: bytes, values: dict[str, tuple[NDArray[Any], int]]) -> bytes:
     """What to append to the model. Each array has the number of its ONNX type."""
 
+def allocate_on(device: str, element_type: int, shape: Sequence[int], /) -> NDArray[Any]:
+    """An array that stands for memory on a GPU."""
+
+def is_on(device: str, address: int, /) -> bool: ...
+def read_from(device: str, to: int, source: int, size: int, /) -> None: ...
+def write_to(device: str, to: int, source: int, size: int, /) -> None: ...
+
 @final
 class Trace:
     def close(self) -> list[tuple[str, str, int, int, int]]:
@@ -92,6 +99,8 @@ class Session:
         keep_memory: bool = True,
         cached_only: bool = False,
         decoding: tuple[bool, bool, bool] = ...,
+        f16: bool = False,
+        device: str = "cpu",
     ) -> None:
         """Pins those of `dims` that the model has. `decoding` is as in Decoding.h."""
 
@@ -109,6 +118,7 @@ class Session:
     def _data_files(self) -> dict[str, Path]: ...
     def _set_cached_only(self, value: bool, /) -> None: ...
     def _start_trace(self) -> Trace: ...
+    def _submissions(self) -> tuple[int, int]: ...
     def _notices(self) -> list[str]: ...
     def run(
         self,
@@ -120,7 +130,7 @@ class Session:
 
     def _run_into(
         self,
-        targets: dict[str, NDArray[Any] | None],
+        targets: dict[str, NDArray[Any] | bool | None],
         input_feed: Mapping[str, Any],
         run_options: RunOptions | None,
     ) -> list[NDArray[Any]]: ...

@@ -15,12 +15,12 @@ from rlx._binding import PAST_LENGTH, IOBinding
 from rlx._delegate import Delegate
 from rlx._dtypes import number_of
 from rlx._errors import InvalidError, UnsupportedError
-from rlx._native import Graph, Port, Session, replacing_initializers
+from rlx._native import Graph, Port, Session, is_on, replacing_initializers
 from rlx._options import GraphOptimizationLevel, RunOptions, SessionOptions
 from rlx._origin import Origin, unpacked
 from rlx._ort import load_onnxruntime, package_folder
-from rlx._providers import CPU, ProviderOptions, Providers, check_providers
-from rlx._settings import DATA_FOLDER, compile_options, wants_fallback
+from rlx._providers import VULKAN, ProviderOptions, Providers, choose_device, describe_providers
+from rlx._settings import DATA_FOLDER, session_options, wants_fallback
 from rlx._values import Array, OrtValue
 
 Model = str | bytes | os.PathLike[str] | Graph
@@ -30,6 +30,7 @@ _NO_VERSION = 2**63 - 1
 # What a pickle leaves out of the attributes.
 _OWN = {"_options", "_first_options", "_origin", "_delegate", "_finish_profile", "_created_ns"}
 _OWN |= {"_model_path", "_model_bytes", "run", "_run_into", "_arguments", "_in_place"}
+_OWN |= {"_device"}
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def _with_initializers(model: Model, options: SessionOptions) -> tuple[bytes, Se
 
 
 class InferenceSession(Session):
-    """A model compiled for this CPU. Any number of threads may run it at once."""
+    """A model compiled for this CPU, or a GPU. Any number of threads may run it at once."""
 
     # If it has one, the base class is not initialized.
     _delegate: Delegate | None = None
@@ -100,7 +101,7 @@ class InferenceSession(Session):
         **kwargs: Any,
     ) -> None:
         """`kwargs` steer ONNX Runtime's own optimizers and fallback, and have no effect."""
-        check_providers(providers, provider_options)
+        self._device = choose_device(providers, provider_options)
         self._created_ns = time.time_ns()
         model = path_or_bytes
         self._model_path = os.fspath(model) if isinstance(model, str | os.PathLike) else None
@@ -123,6 +124,10 @@ class InferenceSession(Session):
         except UnsupportedError as refusal:
             if not falls_back or isinstance(model, Graph) or not package_folder():
                 raise
+            if self._device != "cpu":
+                # This raises if the device is what is missing.
+                is_on(self._device, 0)
+                self._device = "cpu"
             try:
                 self._delegate = delegate = Delegate(model, options)
             except UnsupportedError:
@@ -142,7 +147,8 @@ class InferenceSession(Session):
             "level": 0 if plain else 2,
             "data_folder": options._entries.get(DATA_FOLDER, ""),
             "keep_memory": options.enable_cpu_mem_arena,
-            **compile_options(options._entries, options.intra_op_num_threads),
+            "device": self._device,
+            **session_options(options._entries, options.intra_op_num_threads),
         }
         self._in_place: dict[bool, tuple[Session, bool]] = {}
         super().__init__(model, ort=falls_back, **self._arguments)
@@ -159,15 +165,18 @@ class InferenceSession(Session):
         for notice in self._notices():
             warnings.warn(notice, stacklevel=3)
 
+    def _reopen(self, **changes: Any) -> Session:
+        with self._origin.reopened() as (model, folder):
+            arguments = self._arguments | changes
+            arguments["data_folder"] = folder or arguments["data_folder"]
+            return Session(model, ort=False, **arguments)
+
     def _with_caches(self, *, half: bool) -> tuple[Session, bool]:
         """The model compiled for IOBinding.bind_cache, and whether it must be told the length."""
         if self._delegate:
             raise UnsupportedError("a model that runs in ONNX Runtime cannot have a cache bound")
         if half not in self._in_place:
-            with self._origin.reopened() as (model, folder):
-                arguments = self._arguments.copy()
-                arguments["data_folder"] = folder or arguments["data_folder"]
-                session = Session(model, ort=False, decoding=(True, half, False), **arguments)
+            session = self._reopen(decoding=(True, half, False))
             self._in_place[half] = session, PAST_LENGTH in (port.name for port in session._inputs)
         return self._in_place[half]
 
@@ -178,6 +187,11 @@ class InferenceSession(Session):
             "model": self._origin.export(),
             "data": self._origin.export_data(),
             "options": asdict(options),
+            **(
+                {}
+                if self._device == "cpu"
+                else {"vulkan": describe_providers(self._device)[VULKAN]}
+            ),
             "attributes": {key: value for key, value in vars(self).items() if key not in _OWN},
         }
 
@@ -185,13 +199,16 @@ class InferenceSession(Session):
         options = SessionOptions()
         for key, value in state["options"].items():
             setattr(options, key, value)
+        providers = [(VULKAN, state["vulkan"])] if "vulkan" in state else None
         if data := state.get("data"):
             with unpacked(data) as folder:
-                InferenceSession.__init__(self, state["model"], _with_folder(options, folder))
+                InferenceSession.__init__(
+                    self, state["model"], _with_folder(options, folder), providers
+                )
             self._options, self._first_options = options, copy.deepcopy(options)
             self._origin.keep_data(data)
         else:
-            InferenceSession.__init__(self, state["model"], options)
+            InferenceSession.__init__(self, state["model"], options, providers)
         vars(self).update(state["attributes"])
 
     def _describe(self, arguments: Iterable[tuple[str, Port]]) -> list[NodeArg]:
@@ -246,15 +263,26 @@ class InferenceSession(Session):
         return self._options
 
     def get_providers(self) -> list[str]:
-        return [CPU]
+        return list(describe_providers(self._device))
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
-        return {CPU: {}}
+        return describe_providers(self._device)
 
     def set_providers(
         self, providers: Providers | None = None, provider_options: ProviderOptions | None = None
     ) -> None:
-        check_providers(providers, provider_options)
+        """Compiles the model anew if that changes the device."""
+        device = choose_device(providers, provider_options)
+        if device == self._device:
+            return
+        if self._delegate:
+            raise UnsupportedError("a model that runs in ONNX Runtime cannot move to a GPU")
+        session = self._reopen(device=device)
+        for notice in session._notices():
+            warnings.warn(notice, stacklevel=2)
+        vars(self).update(run=session.run, _run_into=session._run_into)
+        self._device = self._arguments["device"] = device
+        self._in_place = {}
 
     def disable_fallback(self) -> None:
         """Has no effect: there is no other provider to fall back to."""

@@ -56,3 +56,11 @@ def compile_options(entries: Mapping[str, str], threads: int) -> dict[str, Any]:
         "winograd": not _entry(entries, "rlx.winograd", "1", "0"),
         "cache": not _entry(entries, "rlx.cache", "1", "0"),
     }
+
+
+def session_options(entries: Mapping[str, str], threads: int) -> dict[str, Any]:
+    """The same, for a session that may run on a GPU."""
+    f16 = entries.get("rlx.precision") == "f16"
+    return compile_options({**entries, "rlx.precision": "f32"} if f16 else entries, threads) | {
+        "f16": f16
+    }

@@ -8,7 +8,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from rlx._dtypes import TYPE_NAMES, number_of, to_dtype
 from rlx._errors import InvalidError, UnsupportedError
-from rlx._providers import check_device
+from rlx._native import allocate_on, read_from, write_to
+from rlx._providers import device_name
 
 Array = NDArray[Any]
 
@@ -31,7 +32,9 @@ class _Capsule:
 
 
 class OrtValue:
-    """A dense tensor in the CPU's memory."""
+    """A dense tensor in the CPU's memory, or in a GPU's."""
+
+    _device = "cpu"
 
     def __init__(self, array: Array) -> None:
         if array is None or isinstance(array, list | dict):
@@ -44,9 +47,15 @@ class OrtValue:
     def ortvalue_from_numpy(
         cls, numpy_obj: Array, /, device_type: str = "cpu", device_id: int = 0, vendor_id: int = -1
     ) -> "OrtValue":
-        """Shares the array's memory if that is dense."""
-        check_device(device_type)
-        return cls(numpy_obj)
+        """Shares the array's memory if that is dense, and the device is the CPU."""
+        value, device = cls(numpy_obj), device_name(device_type, device_id)
+        if device == "cpu":
+            return value
+        copy = DeviceValue(
+            allocate_on(device, number_of(value._array.dtype), value.shape()), device
+        )
+        copy.update_inplace(value)
+        return copy
 
     @classmethod
     def ortvalue_from_numpy_with_onnx_type(
@@ -67,8 +76,9 @@ class OrtValue:
         device_id: int = 0,
         vendor_id: int = -1,
     ) -> "OrtValue":
-        check_device(device_type)
-        return cls(np.zeros(shape, to_dtype(element_type)))
+        return cls.ortvalue_from_numpy(
+            np.zeros(shape, to_dtype(element_type)), device_type, device_id
+        )
 
     @classmethod
     def from_dlpack(cls, data: Any, /) -> "OrtValue":
@@ -84,7 +94,10 @@ class OrtValue:
             raise InvalidError(
                 f"expected {old.size} elements of {old.dtype}, found {new.size} of {new.dtype}"
             )
-        old[...] = new.reshape(old.shape)
+        self._assign(new.reshape(old.shape))
+
+    def _assign(self, new: Array) -> None:
+        self._array[...] = new
 
     def shape(self) -> list[int]:
         return list(self._array.shape)
@@ -102,7 +115,7 @@ class OrtValue:
         return self._array.nbytes
 
     def device_name(self) -> str:
-        return "cpu"
+        return self._device.partition(":")[0]
 
     def has_value(self) -> bool:
         return True
@@ -124,6 +137,38 @@ class OrtValue:
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._array.__dlpack_device__()
+
+
+class DeviceValue(OrtValue):
+    """Its array has only the shape, the type and the address. `numpy` gives a copy."""
+
+    def __init__(self, array: Array, device: str) -> None:
+        self._array, self._device = array, device
+
+    def numpy(self) -> Array:
+        copy = np.empty_like(self._array)
+        read_from(self._device, copy.ctypes.data, self.data_ptr(), copy.nbytes)
+        return copy
+
+    def _assign(self, new: Array) -> None:
+        new = np.require(new, self._array.dtype, "C")
+        write_to(self._device, self.data_ptr(), new.ctypes.data, new.nbytes)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ValueError(f"a value on {self._device} must be copied to be an array")
+        return np.asarray(self.numpy(), dtype)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        raise BufferError(f"a value on {self._device} cannot be shared; numpy() copies it")
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        vulkan = 7
+        return vulkan, int(self._device.partition(":")[2])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kind, _, number = self._device.partition(":")
+        return OrtValue.ortvalue_from_numpy, (self.numpy(), kind, int(number))
 
 
 class NoValue(OrtValue):

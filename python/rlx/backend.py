@@ -9,7 +9,7 @@ from onnx import helper
 from onnx.backend import base
 
 import rlx
-from rlx._providers import check_device
+from rlx._providers import describe_providers, device_name
 
 __all__ = [
     "Backend",
@@ -64,8 +64,9 @@ class Backend(base.Backend):
         sess_options: rlx.SessionOptions | None = None,
         **kwargs: Any,
     ) -> BackendRep:
-        check_device(device.partition(":")[0])
-        return BackendRep(rlx.InferenceSession(model.SerializeToString(), sess_options))
+        kind, _, number = device.partition(":")
+        providers = list(describe_providers(device_name(kind, number or 0)).items())
+        return BackendRep(rlx.InferenceSession(model.SerializeToString(), sess_options, providers))
 
     @classmethod
     def run_node(

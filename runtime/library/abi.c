@@ -18,6 +18,8 @@ typedef struct Host {
   /// NULL if the caller lends its threads.
   rlx_pool *pool;
   const void *weights;
+  /// NULL unless the code is for a GPU.
+  void *stream;
   uint64_t runs, entropy;
   rlx_arena self;
   /// Two for each output, so that one can feed the run that fills the other.
@@ -41,6 +43,10 @@ static const void *takeWeights(void) {
   const void *data = weights.copy.data;
   pthread_mutex_unlock(&weights.mutex);
   return data ? data : rlxModel.weights;
+}
+
+static bool readsWeightsInPlace(const rlx_options *options) {
+  return options->allocate || rlxModel.device;
 }
 
 static void dropWeights(void) {
@@ -90,7 +96,9 @@ void rlx_library_destroy(rlx_session *session) {
   Host *host = (Host *)session;
   rlx_options options = session->options;
   rlx_pool_destroy(host->pool);
-  if (!options.allocate)
+  if (host->stream)
+    rlxModel.device->end(host->stream);
+  if (!readsWeightsInPlace(&options))
     dropWeights();
   rlx_session_release(session);
   for (size_t i = 0; i < 2 * program->output_count; ++i)
@@ -111,7 +119,8 @@ static Host *allocateHost(rlx_options options) {
   // Where that is forbidden, the address still differs between processes.
   if (getentropy(&host->entropy, sizeof host->entropy) != 0)
     host->entropy = (uintptr_t)host;
-  host->weights = options.allocate ? rlxModel.weights : takeWeights();
+  host->weights =
+      readsWeightsInPlace(&options) ? rlxModel.weights : takeWeights();
   if (rlx_session_load(&host->session, program))
     return host;
   rlx_library_destroy(&host->session);
@@ -166,6 +175,13 @@ int rlx_library_create(const rlx_options *given, rlx_session **result,
     return rlx_fail(error, RLX_ERROR_RESOURCES,
                     "%zu threads could not be started", options.threads);
   }
+  rlx_error failure;
+  if (rlxModel.device)
+    host->stream = rlxModel.device->start(&failure);
+  if (rlxModel.device && !host->stream) {
+    rlx_library_destroy(&host->session);
+    return rlx_fail(error, RLX_ERROR_DEVICE, "%s", failure.message);
+  }
   *result = &host->session;
   return RLX_OK;
 }
@@ -218,7 +234,13 @@ int rlx_library_run(rlx_session *session, const rlx_tensor *inputs,
                          .pool = host->pool ? host->pool : (rlx_pool *)session,
                          .place = place,
                          .host = &call,
-                         .nonce = {host->runs++, host->entropy}};
-  return rlx_report(error, rlx_session_run(session, &request), session, inputs,
-                    buffers);
+                         .nonce = {host->runs++, host->entropy},
+                         .run_on_device =
+                             host->stream ? rlxModel.device->run : NULL,
+                         .stream = host->stream};
+  rlx_fault fault = rlx_session_run(session, &request);
+  if (fault.kind == RLX_FAULT_DEVICE)
+    return rlx_fail(error, RLX_ERROR_DEVICE, "%s",
+                    rlxModel.device->failure(host->stream));
+  return rlx_report(error, fault, session, inputs, buffers);
 }

@@ -121,6 +121,9 @@ int rlx_report(rlx_error *error, rlx_fault fault, const rlx_session *session,
   case RLX_FAULT_NO_BUFFER:
     return rlx_fail(error, RLX_ERROR_RESOURCES,
                     "out of memory for a tensor whose size depends on data");
+  case RLX_FAULT_DEVICE:
+    // The caller has the stream, and so the words.
+    return RLX_ERROR_DEVICE;
   }
   return RLX_OK;
 }

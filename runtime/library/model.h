@@ -5,6 +5,15 @@
 
 #include "../session.h"
 
+/// Only a library for a GPU links these. They work on an rlx_stream.
+typedef struct DeviceCalls {
+  void *(*start)(rlx_error *error);
+  void (*end)(void *stream);
+  int64_t (*run)(void *stream, const rlx_session *, const rlx_request *,
+                 const rlx_call *);
+  const char *(*failure)(void *stream);
+} DeviceCalls;
+
 /// codegen/library/Tables.cpp writes it, with eight bytes to each member.
 typedef struct Model {
   rlx_model abi;
@@ -16,6 +25,9 @@ typedef struct Model {
   const char *const *guards;
   /// The names in features.def that the code uses, and then NULL.
   const char *const *features;
+  /// NULL for the CPU.
+  const DeviceCalls *device;
+  const struct rlx_gpu_traits *deviceTraits;
 } Model;
 
 extern const Model rlxModel;

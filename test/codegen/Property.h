@@ -9,6 +9,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cfloat>
 #include <cmath>
 #include <random>
 
@@ -25,6 +26,12 @@ inline double roundingOf(DType dtype) {
          : dtype == DType::F16  ? 2e-3
          : dtype == DType::BF16 ? 2e-2
                                 : 1e-5;
+}
+
+/// The CPU, unless RLX_TEST_DEVICE names another.
+inline std::string testedDevice() {
+  const char *name = std::getenv("RLX_TEST_DEVICE");
+  return name ? name : "cpu";
 }
 
 /// A test builds `graph` and names values with `expect`. The graph is then
@@ -149,7 +156,8 @@ protected:
                          .winograd = false,
                          .cpu = std::array{"", "skylake-avx512", "x86-64",
                                            "znver3"}[GetParam() % 4],
-                         .threads = oneOf({1U, 2U, 3U})};
+                         .threads = oneOf({1U, 2U, 3U}),
+                         .device = testedDevice()};
   /// The values of the symbols in each run.
   std::array<std::map<std::string, Dim>, 4> runs;
   /// By position of the input, and of the output.
@@ -169,6 +177,13 @@ private:
       return std::isnan(a) && std::isnan(b);
     return std::abs(a - b) <
            tolerance.absolute + tolerance.relative * std::abs(b);
+  }
+
+  /// Vulkan lets a device take such a number for zero.
+  static bool isDenormal(const Tensor &tensor, int64_t position) {
+    double size = std::abs(tensor.get(position).as<double>());
+    return size > 0 &&
+           size < (tensor.dtype() == DType::F64 ? DBL_MIN : FLT_MIN);
   }
 
   void compare() {
@@ -200,6 +215,11 @@ private:
                               : usualTolerance(wanted.dtype());
     for (int64_t i = 0; i < wanted.size(); ++i) {
       if (matches(found.get(i), wanted.get(i), tolerance))
+        continue;
+      if (options.device != "cpu" &&
+          (isDenormal(wanted, i) || std::ranges::any_of(inputs, [&](auto &x) {
+             return x.shape() == wanted.shape() && isDenormal(x, i);
+           })))
         continue;
       std::string operands;
       for (const Tensor &input : inputs)

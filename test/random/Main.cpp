@@ -40,6 +40,9 @@ cl::opt<std::string>
           cl::desc("Compile each OP as OTHER, or with OP:abort crash on it"),
           cl::cat(category));
 
+cl::opt<std::string> device("device", cl::value_desc("NAME"), cl::init("cpu"),
+                            cl::desc("What to compile for"), cl::cat(category));
+
 constexpr unsigned secondsForOneCase = 60;
 
 /// The exit codes of a child. A signal is its negative number.
@@ -69,6 +72,7 @@ Outcome check(const std::function<Case()> &make, llvm::raw_ostream &log) {
   Outcome ifThrown = NotGenerated;
   try {
     Case subject = make();
+    subject.options.device = device;
     if (!plant.empty())
       plantFault(subject.graph);
     ifThrown = Refused;

@@ -4,6 +4,7 @@ add_library(rlx_command OBJECT
   Cache.cpp
   Compile.cpp
   Convert.cpp
+  Devices.cpp
   Diff.cpp
   Exec.cpp
   Hash.cpp

@@ -36,6 +36,7 @@ std::unique_ptr<Command> makeInspect();
 std::unique_ptr<Command> makeConvert();
 std::unique_ptr<Command> makeHash();
 std::unique_ptr<Command> makeCache();
+std::unique_ptr<Command> makeDevices();
 std::unique_ptr<Command> makeExec();
 
 } // namespace rlx::cli

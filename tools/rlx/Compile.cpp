@@ -43,6 +43,13 @@ private:
     PipelineOptions pipeline =
         pipelineFor(options, libraryTarget(options.cpu, target), notices);
     printNotices(notices);
+    if (stage == Stage::Spirv) {
+      if (pipeline.target.gpu.empty() || output == "-")
+        invalid("--emit spirv needs --device vulkan and -o FOLDER");
+      return withProgress("compiling", [&] {
+        writeShaders(graph, pipeline, output.getValue());
+      });
+    }
     // What comes before a failing pass is worth seeing.
     if (output == "-")
       return printStage(stage, graph, pipeline, llvm::outs());
@@ -80,6 +87,8 @@ private:
           clEnumValN(Stage::Kernels, "kernels", "As loops over vectors"),
           clEnumValN(Stage::Llvm, "llvm", "LLVM IR"),
           clEnumValN(Stage::Assembly, "asm", "Assembly"),
+          clEnumValN(Stage::Spirv, "spirv",
+                     "A GPU's shaders, as files in the folder -o"),
           clEnumValN(Stage::Passes, "passes",
                      "After each pass that changes it")),
       cl::sub(*this)};

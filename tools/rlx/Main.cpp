@@ -22,9 +22,10 @@ int dispatch(int argc, char **argv) {
       entry.second->setHiddenFlag(cl::ReallyHidden);
   cl::SetVersionPrinter(printVersion);
 
-  std::array commands{
-      makeRun(),     makeBench(), makeProfile(), makeCompile(), makeInspect(),
-      makeConvert(), makeHash(),  makeCache(),   makeDiff(),    makeExec()};
+  std::array commands{makeRun(),     makeBench(),   makeProfile(),
+                      makeCompile(), makeInspect(), makeConvert(),
+                      makeHash(),    makeCache(),   makeDiff(),
+                      makeExec(),    makeDevices()};
   llvm::StringRef word = argc > 1 ? argv[1] : "";
   Command *chosen = nullptr;
   std::string examples = "\nEXAMPLES:\n";

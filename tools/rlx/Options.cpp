@@ -173,23 +173,29 @@ OptimizeOptions OptimizeFlags::options() const {
 
 CompileFlags::CompileFlags(Command &command)
     : optimization(command, "2"),
+      device("device", cl::value_desc("NAME"), cl::init("cpu"),
+             cl::desc("cpu (default), vulkan or vulkan:N; see rlx devices"),
+             cl::sub(command)),
       cpu("cpu", cl::value_desc("NAME"),
           cl::desc("Generate code for this CPU, by LLVM's name for it"),
           cl::sub(command)),
       noWinograd("no-winograd",
                  cl::desc("Compute every conv directly, and more slowly"),
                  cl::sub(command)),
-      precision("precision", cl::desc("The operands of matmuls and convs"),
-                cl::init(Precision::F32),
-                cl::values(clEnumValN(Precision::F32, "f32",
-                                      "As the model has them (default)"),
-                           clEnumValN(Precision::BF16, "bf16",
-                                      "Rounded to bf16; sums stay f32")),
-                cl::sub(command)) {}
+      precision(
+          "precision", cl::desc("The operands of matmuls and convs"),
+          cl::init(Precision::F32),
+          cl::values(clEnumValN(Precision::F32, "f32",
+                                "As the model has them (default)"),
+                     clEnumValN(Precision::BF16, "bf16",
+                                "Rounded to bf16; sums stay f32"),
+                     clEnumValN(Precision::F16, "f16",
+                                "On a GPU, rounded to f16; sums stay f32")),
+          cl::sub(command)) {}
 
 bool CompileFlags::anyGiven() const {
   return optimization.anyGiven() || cpu.getNumOccurrences() || noWinograd ||
-         precision.getNumOccurrences();
+         precision.getNumOccurrences() || device.getNumOccurrences();
 }
 
 CompileOptions CompileFlags::options() const {
@@ -199,7 +205,8 @@ CompileOptions CompileFlags::options() const {
           .eliminateDeadCode = optimize.eliminateDeadCode,
           .winograd = !noWinograd,
           .cpu = cpu,
-          .precision = precision};
+          .precision = precision,
+          .device = device};
 }
 
 RunFlags::RunFlags(Command &command, bool cachesByDefault)

@@ -75,7 +75,7 @@ private:
   Switch fold, dce;
 };
 
-/// The flags above, --cpu, --no-winograd and --precision.
+/// The flags above, --device, --cpu, --no-winograd and --precision.
 class CompileFlags {
 public:
   explicit CompileFlags(Command &command);
@@ -85,7 +85,7 @@ public:
   OptimizeFlags optimization;
 
 private:
-  cl::opt<std::string> cpu;
+  cl::opt<std::string> device, cpu;
   cl::opt<bool> noWinograd;
   cl::opt<Precision> precision;
 };

@@ -2,6 +2,7 @@
 #include "tools/rlx/Inputs.h"
 #include "tools/rlx/Options.h"
 
+#include "api/Devices.h"
 #include "api/Engine.h"
 #include "llvm/Support/JSON.h"
 
@@ -11,7 +12,11 @@ namespace {
 /// The FLOP/s of the fastest f32 code that rlx makes: a matmul that stays in
 /// cache.
 double measurePeak(CompileOptions options) {
-  constexpr int64_t rows = 1536, depth = 256, columns = 96, attempts = 20;
+  constexpr int64_t rows = 1536, depth = 256;
+  // A GPU has many more cores to fill.
+  std::optional<Device> device = Device::named(options.device);
+  int64_t columns = device ? 32 * device->traits.busyGroups : 96;
+  int64_t attempts = device ? 2 : 20;
   Graph graph;
   Value x = graph.input("x", TensorType{DType::F32, {1, depth}});
   Tensor weights(DType::F32, {depth, columns});
@@ -60,11 +65,15 @@ void writeTrace(const std::string &path,
     invalid("cannot write the trace: {0}", llvm::toString(std::move(error)));
 }
 
+std::string placeOf(const KernelProfile &kernel) {
+  return kernel.isOnHost ? " (on the CPU)" : "";
+}
+
 /// The op that brought the kernel's loops, or what stands for none.
 std::string kindOf(const KernelProfile &kernel) {
   if (!kernel.anchor.empty())
-    return kernel.anchor;
-  return kernel.ops == "copy" ? "copy" : "elementwise";
+    return kernel.anchor + placeOf(kernel);
+  return (kernel.ops == "copy" ? "copy" : "elementwise") + placeOf(kernel);
 }
 
 /// Exporters' names differ at their ends.
@@ -122,10 +131,11 @@ public:
     for (const KernelProfile &kernel :
          llvm::ArrayRef(kernels).take_front(isCut ? most : kernels.size()))
       llvm::outs() << rates(kernel)
-                   << llvm::formatv("{0,-9} {1,-24} {2}: {3}\n",
+                   << llvm::formatv("{0,-9} {1,-24} {2}: {3}{4}\n",
                                     kernel.precision, kernel.result.str(),
                                     most ? shortName(kernel.node) : kernel.node,
-                                    most ? shortOps(kernel.ops) : kernel.ops);
+                                    most ? shortOps(kernel.ops) : kernel.ops,
+                                    placeOf(kernel));
     if (isCut)
       llvm::outs() << llvm::formatv("{0,9} {1} more, which --top 0 lists\n",
                                     "and", kernels.size() - most);

@@ -12,7 +12,7 @@ class Engine;
 } // namespace detail
 
 /// The type that the operands of f32 matmuls and convs are rounded to.
-enum class Precision : uint8_t { F32, BF16 };
+enum class Precision : uint8_t { F32, BF16, F16 };
 
 /// What runs an ONNX model that is valid, but that rlx cannot compile.
 enum class Fallback : uint8_t { None, Ort };
@@ -33,8 +33,8 @@ struct CompileOptions {
   std::string cpu;
   /// 0 means one thread for each CPU that the process may use.
   unsigned threads = 0;
-  /// On a CPU without bf16 products the model stays in f32, and a notice of the
-  /// Executable says so.
+  /// BF16 is for a CPU, and F16 for a GPU. On a device without such products
+  /// the model stays in f32, and a notice of the Executable says so.
   Precision precision = Precision::F32;
   /// Whether to look for the code in the disk cache, and to keep it there.
   bool cache = true;
@@ -44,6 +44,9 @@ struct CompileOptions {
   /// Whether the work space of a run is kept for the next. Otherwise each run
   /// allocates its own.
   bool keepMemory = true;
+  /// "cpu", "vulkan" or "vulkan:N", as `rlx devices` lists them. A notice of
+  /// the Executable names any nodes that suit no GPU, and stay on the CPU.
+  std::string device = "cpu";
 };
 
 /// A graph compiled to native code. Copies share the code and the weights, and

@@ -17,10 +17,11 @@ enum { RLX_ABI_VERSION = 1 };
 /// What the functions of rlx_model return.
 enum {
   RLX_OK,
-  RLX_ERROR_ARGUMENT, ///< An option, a tensor or an output's memory is wrong.
-  RLX_ERROR_GUARD,    ///< The inputs break an assumption of the code.
-  RLX_ERROR_CPU,      ///< The code uses instructions that this CPU lacks.
-  RLX_ERROR_RESOURCES ///< There is no memory, or no thread can be started.
+  RLX_ERROR_ARGUMENT,  ///< An option, a tensor or an output's memory is wrong.
+  RLX_ERROR_GUARD,     ///< The inputs break an assumption of the code.
+  RLX_ERROR_CPU,       ///< The code uses instructions that this CPU lacks.
+  RLX_ERROR_RESOURCES, ///< There is no memory, or no thread can be started.
+  RLX_ERROR_DEVICE     ///< The GPU is missing, lost or out of memory.
 };
 
 /// Element types have the numbers of ONNX's TensorProto.DataType. These are the

@@ -17,6 +17,7 @@ enum {
   RLX_ARG_SYMBOLS,
   RLX_ARG_SCRATCH,
   RLX_ARG_NUMBER, ///< Not a pointer: the kernel's position in the model.
+  RLX_ARG_STREAM, ///< Only code for a GPU has one.
   RLX_ARG_TENSORS,
 };
 
@@ -86,6 +87,9 @@ typedef struct rlx_call {
   /// Once this is not 0, `launch` may skip its kernels, and the run ends before
   /// it would act on their results.
   const char *stopped;
+
+  /// For code that runs on a GPU, its rlx_stream.
+  void *stream;
 } rlx_call;
 
 /// The status if a tensor is too large to address, or if `grow` or
@@ -93,6 +97,8 @@ typedef struct rlx_call {
 enum { RLX_NO_MEMORY = -1 };
 /// The status of a run that has seen `stopped`.
 enum { RLX_STOPPED = -2 };
+/// The status of a run whose stream has failed.
+enum { RLX_DEVICE_FAILED = -3 };
 
 /// A model's first entry point. Returns the number of the first guard that
 /// fails, counted from 1, or else RLX_NO_MEMORY or 0. It sets `sizes` to the

@@ -1,9 +1,11 @@
 #include "tools/rlx/debug/Stages.h"
 
+#include "api/Files.h"
 #include "builder/GraphAccess.h"
 #include "codegen/Blame.h"
 #include "codegen/Passes.h"
 #include "codegen/Reproducer.h"
+#include "codegen/gpu/Dispatch.h"
 #include "codegen/llvm/Objects.h"
 #include "ir/Fail.h"
 
@@ -33,8 +35,7 @@ void addPassesUntil(Stage stage, mlir::OpPassManager &manager,
   if (stage >= Stage::Fused)
     addPlanningPasses(manager, options);
   if (stage == Stage::Kernels)
-    manager.addPass(
-        createGenerateKernels({options.target.cpu, options.target.triple}));
+    addGeneratingPass(manager, options);
   if (stage > Stage::Kernels)
     addLoweringPasses(manager, options);
 }
@@ -90,6 +91,18 @@ Graph compileUntil(Stage stage, const Graph &graph,
     blameCompiler(module, [&] { run(rest); });
   });
   return copy;
+}
+
+void writeShaders(const Graph &graph, const PipelineOptions &options,
+                  const std::filesystem::path &folder) {
+  Graph compiled = compileUntil(Stage::Kernels, graph, options);
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error)
+    invalid("cannot create the folder '{0}': {1}", folder.string(),
+            error.message());
+  for (auto [name, code] : shadersOf(GraphAccess::module(compiled)))
+    writeFile(folder / name.str(), {code});
 }
 
 void printStage(Stage stage, const Graph &graph, const PipelineOptions &options,

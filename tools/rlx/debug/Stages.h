@@ -4,6 +4,8 @@
 #include "codegen/Pipeline.h"
 #include "rlx/Graph.h"
 
+#include <filesystem>
+
 namespace rlx::cli {
 
 /// What a model is along the pipeline. `Passes` is all that it ever is in MLIR.
@@ -14,6 +16,7 @@ enum class Stage : uint8_t {
   Kernels,
   Llvm,
   Assembly,
+  Spirv,
   Passes
 };
 
@@ -22,6 +25,10 @@ enum class Stage : uint8_t {
 Graph compileUntil(Stage stage, const Graph &graph,
                    const PipelineOptions &options,
                    llvm::raw_ostream *trace = nullptr);
+
+/// Writes each shader as a .spv file, named like its kernel.
+void writeShaders(const Graph &graph, const PipelineOptions &options,
+                  const std::filesystem::path &folder);
 
 /// Large weights are left out.
 void printStage(Stage stage, const Graph &graph, const PipelineOptions &options,

@@ -70,10 +70,11 @@ void Device::write(void *to, const void *from, size_t bytes) const {
 std::shared_ptr<const void> Device::mirror(std::string_view bytes) const {
   if (bytes.empty())
     return nullptr;
+  const void *start = &bytes.front();
   orThrow([&](rlx_error *error) {
-    return rlx_gpu_mirror(handle, bytes.data(), bytes.size(), error);
+    return rlx_gpu_mirror(handle, start, bytes.size(), error);
   });
-  return {bytes.data(), std::bind_front(rlx_gpu_free, handle)};
+  return {start, std::bind_front(rlx_gpu_free, handle)};
 }
 
 Device::Stream Device::startStream() const {

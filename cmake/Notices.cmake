@@ -1,11 +1,11 @@
 # The packages whose headers put code into every build of rlx.
 if(RLX_CONDA_PREFIX)
   set(RLX_COMPILED_IN llvmdev mlir libonnx libprotobuf libabseil nlohmann_json
-    libre2-11 libutf8proc)
+    libre2-11 libutf8proc libvulkan-headers)
   set(RLX_ZSTD_PACKAGE zstd-static)
 else()
   set(RLX_COMPILED_IN llvm-22-dev libmlir-22-dev libonnx-dev libprotobuf-dev nlohmann-json3-dev
-    libre2-dev libutf8proc-dev)
+    libre2-dev libutf8proc-dev libvulkan-dev)
   set(RLX_ZSTD_PACKAGE libzstd-dev)
 endif()
 

@@ -83,6 +83,17 @@ mlir::LogicalResult lower(spirv::ModuleOp module) {
   return applyFullConversion(module, legal, std::move(patterns));
 }
 
+/// MLIR 22 writes wrong predecessors for a loop that lies in another's header,
+/// which is where an scf.while has its body.
+void emptyHeaders(spirv::ModuleOp module) {
+  module.walk([](spirv::LoopOp loop) {
+    mlir::Block *header = loop.getHeaderBlock();
+    mlir::Block *body = header->splitBlock(header->begin());
+    auto builder = mlir::OpBuilder::atBlockEnd(header);
+    spirv::BranchOp::create(builder, loop.getLoc(), body);
+  });
+}
+
 /// A driver may otherwise regroup sums, which the approximations forbid.
 void keepArithmetic(spirv::ModuleOp module) {
   module.walk([](mlir::Operation *op) {
@@ -153,6 +164,7 @@ std::string finishShader(spirv::ModuleOp module, const Gpu &gpu) {
   throwOnFailure(*module.getContext(), Error::Kind::Internal, [&] {
     if (failed(lower(module)))
       return mlir::failure();
+    emptyHeaders(module);
     keepArithmetic(module);
     declareEntry(module, gpu, widths);
     return spirv::serialize(module, words, {.emitSymbolName = false});

@@ -11,6 +11,9 @@ namespace spirv = mlir::spirv;
 
 namespace {
 
+/// So many steps let one's loads overlap the other's products.
+constexpr int64_t stepsAtOnce = 2;
+
 /// One operand's part of a tile in workgroup memory, a step after a step.
 struct Slab {
   SharedArray memory;
@@ -34,19 +37,10 @@ public:
   void inRegisters() {
     Vals sums(tile.threadRows * tile.threadColumns, literal(s, 0, p.dtype));
     forEachSlab(sums, [&] {
-      s.loop(0, tile.depth, sums, [&](const Dim &step) {
-        Vals weights;
-        for (int64_t j = 0; j < tile.threadColumns; ++j)
-          weights.push_back(right.memory.load(
-              step * right.stride + across * right.pitch + columnOf(j)));
-        Val *sum = sums.begin();
-        for (int64_t i = 0; i < tile.threadRows; ++i) {
-          Val x = left.memory.load(step * left.stride + down * left.pitch + i);
-          for (Val weight : weights) {
-            *sum = multiplyAdd(x, weight, *sum);
-            ++sum;
-          }
-        }
+      int64_t unrolled = std::min(tile.depth, stepsAtOnce);
+      s.loop(0, tile.depth / unrolled, sums, [&](const Dim &turn) {
+        for (int64_t i = 0; i < unrolled; ++i)
+          addStep(turn * unrolled + i, sums);
       });
     });
     // The rows move up in turn, so the ops that follow are emitted only once.
@@ -111,6 +105,21 @@ private:
   }
 
   Dim columnOf(int64_t j) const { return j * s.gpu.subgroup + s.subgroupLane; }
+
+  void addStep(const Dim &step, Vals &sums) {
+    Vals weights;
+    for (int64_t j = 0; j < tile.threadColumns; ++j)
+      weights.push_back(right.memory.load(step * right.stride +
+                                          across * right.pitch + columnOf(j)));
+    Val *sum = sums.begin();
+    for (int64_t i = 0; i < tile.threadRows; ++i) {
+      Val x = left.memory.load(step * left.stride + down * left.pitch + i);
+      for (Val weight : weights) {
+        *sum = multiplyAdd(x, weight, *sum);
+        ++sum;
+      }
+    }
+  }
 
   /// Neighbouring threads read what lies together. A line past the end repeats
   /// the last, and its results are dropped.

@@ -86,7 +86,7 @@ Items split(Call &call) {
           reshape(tokens.counts, x.tensor.shape())};
 }
 
-const std::string &checkedPattern(const std::string &pattern) {
+std::string checkedPattern(std::string pattern) {
   if (RE2 compiled(pattern, RE2::Quiet); !compiled.ok())
     invalid("the pattern '{0}' is wrong: {1}", pattern, compiled.error());
   return pattern;

@@ -199,20 +199,20 @@ class IOBinding:
                 each.unpack()
         return _arrays(self._inputs, device)
 
-    def _run(self, session: "InferenceSession", options: RunOptions | None) -> None:
+    def _run(
+        self, session: "InferenceSession", options: RunOptions | None, device: str = "cpu"
+    ) -> None:
         if not self._targets:
             raise InvalidError("no output is bound")
         runner: Session = session
-        feed = self._feed(session._device)
+        feed = self._feed(device)
         if self._caches:
             runner, wants_length = session._with_caches(half=any(self._caches.values()))
             if wants_length:
                 feed[PAST_LENGTH] = np.empty((self._past_length, 0), np.uint8)
-        arrays = runner._run_into(_arrays(self._targets, session._device), feed, options)
+        arrays = runner._run_into(_arrays(self._targets, device), feed, options)
         self._results = [
-            DeviceValue(array, session._device)
-            if isinstance(target, DeviceValue | _NewOn)
-            else array
+            DeviceValue(array, device) if isinstance(target, DeviceValue | _NewOn) else array
             for array, target in zip(arrays, self._targets.values(), strict=True)
         ]
         for each in self._targets.values():

@@ -130,7 +130,7 @@ class Session:
 
     def _run_into(
         self,
-        targets: dict[str, NDArray[Any] | bool | None],
+        targets: Mapping[str, NDArray[Any] | bool | None],
         input_feed: Mapping[str, Any],
         run_options: RunOptions | None,
     ) -> list[NDArray[Any]]: ...

@@ -296,7 +296,7 @@ class InferenceSession(Session):
     def run_with_iobinding(
         self, iobinding: IOBinding, run_options: RunOptions | None = None
     ) -> None:
-        iobinding._run(self, run_options)
+        iobinding._run(self, run_options, self._device)
 
     def run_with_ort_values(
         self,

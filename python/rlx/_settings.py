@@ -60,7 +60,10 @@ def compile_options(entries: Mapping[str, str], threads: int) -> dict[str, Any]:
 
 def session_options(entries: Mapping[str, str], threads: int) -> dict[str, Any]:
     """The same, for a session that may run on a GPU."""
-    f16 = entries.get("rlx.precision") == "f16"
-    return compile_options({**entries, "rlx.precision": "f32"} if f16 else entries, threads) | {
-        "f16": f16
-    }
+    precision = entries.get("rlx.precision", "f32")
+    if precision not in ("f32", "bf16", "f16"):
+        raise InvalidError(
+            f"the entry 'rlx.precision' should be 'f32', 'bf16' or 'f16', found {precision!r}"
+        )
+    for_cpu = {**entries, "rlx.precision": "f32"} if precision == "f16" else entries
+    return compile_options(for_cpu, threads) | {"f16": precision == "f16"}

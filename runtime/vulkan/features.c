@@ -112,8 +112,10 @@ static void describeFeatures(Adapter *adapter, PFN_vkVoidFunction matrixQuery) {
 static void describeLimits(Adapter *adapter) {
   VkPhysicalDeviceVulkan13Properties v13 = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
+  // The query overwrites the driver, for which zero is no value.
   VkPhysicalDeviceVulkan12Properties v12 = {
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES, &v13};
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES, &v13,
+      .driverID = VK_DRIVER_ID_MESA_LLVMPIPE};
   VkPhysicalDeviceVulkan11Properties v11 = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES, &v12};
   VkPhysicalDeviceProperties2 base = {

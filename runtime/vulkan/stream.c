@@ -75,6 +75,10 @@ void rlx_stream_destroy(rlx_stream *stream) {
   if (!stream || rlx_is_forked())
     return;
   rlx_gpu *gpu = stream->gpu;
+  // The validation layer still uses a command buffer after its fence is set.
+  pthread_mutex_lock(&gpu->mutex);
+  rlxVk.QueueWaitIdle(gpu->queue);
+  pthread_mutex_unlock(&gpu->mutex);
   rlxVk.DestroyCommandPool(gpu->device, stream->pool, NULL);
   rlxVk.DestroyFence(gpu->device, stream->fence, NULL);
   rlxVk.DestroyQueryPool(gpu->device, stream->clock, NULL);

@@ -1,6 +1,6 @@
 # Every build has the objects, which gives clang-tidy their flags.
 add_library(rlx_fuzz OBJECT EXCLUDE_FROM_ALL Mutators.cpp Targets.cpp)
-target_link_libraries(rlx_fuzz PUBLIC rlx_onnx rlx_burn PRIVATE onnx_proto)
+target_link_libraries(rlx_fuzz PUBLIC rlx_onnx rlx_burn rlx_target PRIVATE onnx_proto)
 rlx_uses_mlir(rlx_fuzz)
 # The mutators' own branches are no coverage.
 set_source_files_properties(Mutators.cpp PROPERTIES

@@ -11,6 +11,7 @@
 #include "frontend/onnx/Importer.h"
 #include "frontend/onnx/ValueFiles.h"
 #include "ir/Fail.h"
+#include "target/Gpu.h"
 #include "test/fuzz/Mutators.h"
 
 using llvm::StringRef;
@@ -96,6 +97,10 @@ void readValue(StringRef bytes) {
     }
 }
 
+void readGpu(StringRef bytes) {
+  Gpu::parse(Gpu::parse(bytes).str()).groupThreads();
+}
+
 void readWeights(StringRef bytes) {
   for (const auto &[name, tensor] : readSafetensors(copyOf(bytes)))
     touch(tensor);
@@ -119,6 +124,7 @@ constexpr Target targets[] = {{"onnx", readOnnx, mutateProtobuf},
                               {"npy", readNpy, mutateBytes},
                               {"strings", readNpyStrings, mutateBytes},
                               {"value", readValue, mutateBytes},
+                              {"gpu", readGpu, mutateBytes},
                               {"safetensors", readWeights, mutateSafetensors},
                               {"bytecode", readBytecode, mutateBytecode}};
 

@@ -114,6 +114,8 @@ def seeds(scratch):
         onnx.numpy_helper.from_optional([words, words]),
     ):
         yield "value", message.SerializeToString()
+    yield "gpu", b"subgroup=32/threads=1024/shared-bytes=49152/types=2047"
+    yield "gpu", b"matrix-rows=16/matrix-columns=8/matrix-depth=16"
     for dtype in ("?", "u1", ">i2", "<f4", ">f8", "<U2", ">U1", "S3"):
         for shape in ((), (0, 2), (3,), (2, 1, 3)):
             for order, version in (("C", (1, 0)), ("F", (3, 0))):

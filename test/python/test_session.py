@@ -299,6 +299,6 @@ def test_bf16_warns_on_a_cpu_that_lacks_it(recwarn):
     rlx.InferenceSession(text, options)
     lacks = "avx512_bf16" not in Path("/proc/cpuinfo").read_text()
     assert ["runs in f32" in str(each.message) for each in recwarn] == [True] * lacks
-    options.add_session_config_entry("rlx.precision", "f16")
+    options.add_session_config_entry("rlx.precision", "f8")
     with pytest.raises(rlx.Error, match=r"rlx\.precision"):
         rlx.InferenceSession(text, options)

@@ -53,6 +53,16 @@ static void tellProperties(VkPhysicalDevice device,
     all->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
 }
 
+/// As on a card of NVIDIA's or of AMD's. Such shaders can be checked, not run.
+static void tellLimits(VkPhysicalDevice device,
+                       VkPhysicalDeviceProperties2 *all) {
+  REAL(GetPhysicalDeviceProperties2)(device, all);
+  VkPhysicalDeviceVulkan11Properties *next = all->pNext;
+  if (has("wide") &&
+      next->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES)
+    next->subgroupSize = has("wider") ? 64 : 32;
+}
+
 /// Prints a letter for each barrier and each dispatch.
 static void noteBarrier(VkCommandBuffer commands, VkPipelineStageFlags from,
                         VkPipelineStageFlags to, VkDependencyFlags flags,
@@ -83,6 +93,7 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance given, const char *name) {
       {"vkAllocateMemory", (PFN_vkVoidFunction)allocate},
       {"vkGetPhysicalDeviceFeatures2", (PFN_vkVoidFunction)tellFeatures},
       {"vkGetPhysicalDeviceProperties", (PFN_vkVoidFunction)tellProperties},
+      {"vkGetPhysicalDeviceProperties2", (PFN_vkVoidFunction)tellLimits},
       {"vkCmdPipelineBarrier", (PFN_vkVoidFunction)noteBarrier},
       {"vkCmdDispatch", (PFN_vkVoidFunction)noteDispatch}};
   instance = given;

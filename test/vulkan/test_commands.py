@@ -60,9 +60,12 @@ def test_the_cache_keeps_the_devices_apart(rlx, monkeypatch):
     assert "run on the CPU" in rlx.call("run", SORTS, *ON_GPU).stderr
 
 
+@pytest.mark.parametrize("fault", ["", "discrete wide", "discrete wider"])
 @pytest.mark.parametrize("precision", ["f32", "f16"])
 @pytest.mark.parametrize("proto", [network(), transformer()[0]], ids=["cnn", "transformer"])
-def test_each_shader_is_valid(rlx, proto, precision):
+def test_each_shader_is_valid(rlx, faulty_loader, monkeypatch, proto, precision, fault):
+    for name, value in (faulty_loader | {"FAULT": fault}).items():
+        monkeypatch.setenv(name, value)
     rlx.call("compile", proto, *ON_GPU, "--precision", precision, "--emit", "spirv", "-o", "out")
     files = list((rlx.folder / "out").glob("kernel*.spv"))
     assert len(files) > 4

@@ -16,10 +16,14 @@ ROOT = Path(__file__).parents[2]
 BIN = Path(os.environ.get("RLX", ROOT / "build/bin/rlx")).parent
 
 
-@pytest.mark.filterwarnings("ignore:.*run on the CPU. where$")
-@pytest.mark.parametrize("make", [cnn, transformer, sizes_from_data])
+@pytest.mark.parametrize("make", [cnn, transformer])
 def test_small_models(make):
     assert_as_on_cpu(*make())
+
+
+def test_sizes_that_depend_on_data():
+    with pytest.warns(UserWarning, match="run on the CPU: where$"):
+        assert_as_on_cpu(*sizes_from_data())
 
 
 def test_one_compile_serves_each_size():

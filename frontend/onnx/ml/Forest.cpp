@@ -171,7 +171,8 @@ private:
   using Spans = std::vector<std::pair<Reference, int64_t>>;
 
   void spend(int64_t entries) {
-    if ((budget -= entries) < 0)
+    budget -= entries;
+    if (budget < 0)
       exhausted("the trees grow too large when their shared nodes and their "
                 "leaves are written out");
   }

@@ -27,7 +27,7 @@ Items zipMap(Call &call) {
 }
 
 /// `values` at their `places` in a row of `filler`. Those at -1 are dropped.
-Item spread(Node &node, Item values, Value places, const Dim &width,
+Item spread(Node &node, const Item &values, Value places, const Dim &width,
             const Item &filler) {
   Items both{values, filler};
   if (values.pool)

@@ -114,7 +114,8 @@ void addShader(Kernel &kernel, const Dim &groups,
     isWanted.clear();
   s.branch(isWanted, [&] { body(s); });
   mlir::spirv::ReturnOp::create(s.builder, s.location);
-  addDispatch(kernel, groups, finishShader(*module, s.gpu), s.arguments);
+  addDispatch(kernel, groups, finishShader(*module, s.gpu, s.unknownZero.value),
+              s.arguments);
 }
 
 Bindings pointAt(Shader &s, const Nest &nest, const Dim &position,

@@ -51,6 +51,8 @@ public:
   Dim group, thread, subgroup, subgroupLane;
   /// The numbers that the host passes after the tensors' addresses.
   Shape arguments;
+  /// An i32 that no driver can know to be 0.
+  Val unknownZero;
 
 private:
   Val precomputed(const Dim &dim) override;
@@ -66,7 +68,7 @@ private:
   bool hasVulkanMemoryModel;
   size_t tensorCount, variableCount = 0;
   std::set<std::string> hostSymbols;
-  Val pushed, unknownZero;
+  Val pushed;
 };
 
 } // namespace rlx

@@ -94,6 +94,25 @@ void emptyHeaders(spirv::ModuleOp module) {
   });
 }
 
+/// With subgroups of 16, lavapipe crashes on a mask of 64 bits that it knows.
+void disguiseMasks(spirv::ModuleOp module, mlir::Value unknownZero) {
+  module.walk([&](mlir::Operation *op) {
+    if (!mlir::isa<spirv::BitwiseAndOp, spirv::BitwiseOrOp>(op))
+      return;
+    for (mlir::OpOperand &operand : op->getOpOperands()) {
+      mlir::Value mask = operand.get();
+      if (!mask.getType().isInteger(64) ||
+          !mask.getDefiningOp<spirv::ConstantOp>())
+        continue;
+      mlir::OpBuilder builder(op);
+      operand.set(spirv::IAddOp::create(
+          builder, op->getLoc(), mask,
+          spirv::SConvertOp::create(builder, op->getLoc(), mask.getType(),
+                                    unknownZero)));
+    }
+  });
+}
+
 /// A driver may otherwise regroup sums, which the approximations forbid.
 void keepArithmetic(spirv::ModuleOp module) {
   module.walk([](mlir::Operation *op) {
@@ -153,7 +172,8 @@ mlir::OwningOpRef<spirv::ModuleOp> startShader(mlir::Location location,
   return module;
 }
 
-std::string finishShader(spirv::ModuleOp module, const Gpu &gpu) {
+std::string finishShader(spirv::ModuleOp module, const Gpu &gpu,
+                         mlir::Value unknownZero) {
   int64_t widths = floatWidthsOf(module);
   for (DType dtype : {DType::F16, DType::F64})
     if (widths & bitWidth(dtype) && !gpu.has(dtype))
@@ -165,6 +185,7 @@ std::string finishShader(spirv::ModuleOp module, const Gpu &gpu) {
     if (failed(lower(module)))
       return mlir::failure();
     emptyHeaders(module);
+    disguiseMasks(module, unknownZero);
     keepArithmetic(module);
     declareEntry(module, gpu, widths);
     return spirv::serialize(module, words, {.emitSymbolName = false});

@@ -15,7 +15,8 @@ mlir::OwningOpRef<mlir::spirv::ModuleOp> startShader(mlir::Location location,
                                                      bool usesMatrices);
 
 /// Its binary form. Throws if it needs a type that the device lacks.
-std::string finishShader(mlir::spirv::ModuleOp module, const Gpu &gpu);
+std::string finishShader(mlir::spirv::ModuleOp module, const Gpu &gpu,
+                         mlir::Value unknownZero);
 
 } // namespace rlx
 

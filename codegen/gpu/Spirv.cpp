@@ -97,7 +97,8 @@ void emptyHeaders(spirv::ModuleOp module) {
 /// With subgroups of 16, lavapipe crashes on a mask of 64 bits that it knows.
 void disguiseMasks(spirv::ModuleOp module, mlir::Value unknownZero) {
   module.walk([&](mlir::Operation *op) {
-    if (!mlir::isa<spirv::BitwiseAndOp, spirv::BitwiseOrOp>(op))
+    if (!mlir::isa<spirv::BitwiseAndOp, spirv::BitwiseOrOp,
+                   spirv::BitwiseXorOp>(op))
       return;
     for (mlir::OpOperand &operand : op->getOpOperands()) {
       mlir::Value mask = operand.get();

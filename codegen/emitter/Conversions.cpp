@@ -258,9 +258,9 @@ Val convert(Val value, DType from, DType to) {
 
 Val roundToEven(Val x) {
   Emitter &e = *x.emitter;
-  if (!e.isShader() || !x.elementType().isF64())
+  if (!e.isShader())
     return unary<mlir::math::RoundEvenOp>(x);
-  // lavapipe's own is wrong in f64.
+  // lavapipe's own is wrong in f64, and with subgroups of 16.
   auto floor = unary<mlir::math::FloorOp>;
   Val below = floor(x), rest = x - below;
   Val isOdd = floor(below * 0.5) < below * 0.5;

@@ -42,6 +42,22 @@ class PerfMap : public llvm::JITEventListener {
   }
 };
 
+/// Code finds its constants by 32-bit offsets, which the linker does not check.
+/// Only one mapping for both is sure to keep them that close.
+class OneMapping : public llvm::SectionMemoryManager {
+public:
+  OneMapping() : SectionMemoryManager(nullptr, /*ReserveAlloc=*/true) {}
+
+  /// The linker leaves out the addresses that calls to other objects go
+  /// through. Each takes less room than its call and its stub do.
+  void reserveAllocationSpace(uintptr_t code, llvm::Align codeAlign,
+                              uintptr_t constants, llvm::Align constantsAlign,
+                              uintptr_t data, llvm::Align dataAlign) override {
+    SectionMemoryManager::reserveAllocationSpace(
+        code, codeAlign, constants, constantsAlign, data + code, dataAlign);
+  }
+};
+
 /// Of ORC's two linkers, this one shows gdb code that has no debug information.
 std::unique_ptr<llvm::orc::ObjectLayer>
 makeLinker(llvm::orc::ExecutionSession &session) {
@@ -49,10 +65,7 @@ makeLinker(llvm::orc::ExecutionSession &session) {
   static auto *perfMap = new PerfMap;
   auto linker = std::make_unique<llvm::orc::RTDyldObjectLinkingLayer>(
       session, [](const llvm::MemoryBuffer &) {
-        // Code finds its constants by 32-bit offsets, which the linker does not
-        // check. Only one mapping for both is sure to keep them that close.
-        return std::make_unique<llvm::SectionMemoryManager>(
-            nullptr, /*ReserveAlloc=*/true);
+        return std::make_unique<OneMapping>();
       });
   linker->registerJITEventListener(*perfMap);
   linker->registerJITEventListener(

@@ -110,7 +110,9 @@ def seeds(scratch):
     for message in (
         onnx.numpy_helper.from_array(words),
         onnx.numpy_helper.from_list([numbers, numbers[:1]]),
-        onnx.numpy_helper.from_dict({"a": numbers[0]}),
+        onnx.helper.make_map(
+            "", onnx.TensorProto.STRING, [b"a"], onnx.numpy_helper.from_list([numbers[0, ...]])
+        ),
         onnx.numpy_helper.from_optional([words, words]),
     ):
         yield "value", message.SerializeToString()

@@ -80,7 +80,7 @@ Item joinSequence(Graph &graph, Bets &bets, const Declared &input, Value shapes,
   const auto &declared = input.type().sequence_type().elem_type().tensor_type();
   int64_t rank = bets.settle(
       shapes.dim(1), declared.has_shape() ? declared.shape().dim_size() : 1,
-      [](int64_t value) {
+      [](int64_t value) -> std::string {
         return llvm::formatv("the sequence's tensors have rank {0}", value);
       });
   if (rank == 0 &&

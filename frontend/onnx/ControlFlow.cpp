@@ -47,8 +47,8 @@ public:
                 only.reason);
         return inlined(only.first);
       }
-      return inlined(
-          node.bets.choose(flagOf(condition), only.first, [&](int64_t side) {
+      return inlined(node.bets.choose(
+          flagOf(condition), only.first, [&](int64_t side) -> std::string {
             return llvm::formatv("the condition is {0}, as {1}", side != 0,
                                  only.reason);
           }));

@@ -28,9 +28,10 @@ struct Pooling {
         size = count;
         continue;
       }
-      int64_t length = node.bets.settle(padded, 0, [](int64_t value) {
-        return llvm::formatv("the padded input has the size {0}", value);
-      });
+      int64_t length =
+          node.bets.settle(padded, 0, [](int64_t value) -> std::string {
+            return llvm::formatv("the padded input has the size {0}", value);
+          });
       size = (length - window.span(axis).value()) / window.strides[axis] + 1;
       if (size.value() < 0 || length == 0)
         invalid("the window does not fit in the padded input");

@@ -38,9 +38,10 @@ Shape shapeAt(Node &node, const Item &sequence, const Dim &place) {
     Dim rank = sizeFrom(reduce(cast(sizes >= 0, DType::I64), Sum, {0}));
     sizes =
         slice(sizes, 0, 0,
-              node.bets.settle(rank, sizes.dim(0).value(), [](int64_t value) {
-                return llvm::formatv("the element has rank {0}", value);
-              }));
+              node.bets.settle(
+                  rank, sizes.dim(0).value(), [](int64_t value) -> std::string {
+                    return llvm::formatv("the element has rank {0}", value);
+                  }));
   }
   Shape shape = bindSizes(sizes);
   for (auto [size, shared] : llvm::zip(shape, sequence.sharedSizes))

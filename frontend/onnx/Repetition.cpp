@@ -77,18 +77,20 @@ private:
   bool betsOnTrip(const std::string &reason) {
     if (done == settlingTrips && trips && known(proceed) == 1) {
       Dim count = sizeFrom(clamp(trips, 0, int64_t{1} << 48));
-      trips = valueOf(node, bets.settle(count, done, [&](int64_t value) {
-        return llvm::formatv("the count of trips is {0}, as {1}", value,
-                             reason);
-      }));
+      trips = valueOf(
+          node, bets.settle(count, done, [&](int64_t value) -> std::string {
+            return llvm::formatv("the count of trips is {0}, as {1}", value,
+                                 reason);
+          }));
     }
     // Each lost bet then doubles the trips.
     bool usual = !std::has_single_bit(static_cast<uint64_t>(done));
     Value entered = goesOn();
-    return bets.choose(entered ? flagOf(entered) : 1, usual, [&](int64_t is) {
-      return llvm::formatv("the loop makes {0} {1} trip(s), as {2}",
-                           is ? "more than" : "only", done, reason);
-    });
+    return bets.choose(
+        entered ? flagOf(entered) : 1, usual, [&](int64_t is) -> std::string {
+          return llvm::formatv("the loop makes {0} {1} trip(s), as {2}",
+                               is ? "more than" : "only", done, reason);
+        });
   }
 
   void peel() {

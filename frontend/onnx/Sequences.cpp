@@ -58,7 +58,7 @@ bool isEven(const Item &sequence, Values added = {}) {
 
 /// For a list that has no other form, as it is empty or mixes ranks.
 int64_t settledPlace(Node &node, const Dim &place) {
-  return node.bets.settle(place, 0, [](int64_t value) {
+  return node.bets.settle(place, 0, [](int64_t value) -> std::string {
     return llvm::formatv("the position in the sequence is {0}", value);
   });
 }

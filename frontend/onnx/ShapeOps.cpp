@@ -90,7 +90,7 @@ Value squeeze(Node &node) {
   DimFacts &facts = node.folder.facts();
   for (int64_t axis : axisRange(0, x.rank())) {
     Dim isOne = 1 - facts.isLess(shape[axis], 1) - facts.isLess(1, shape[axis]);
-    if (node.bets.choose(isOne, false, [&](int64_t is) {
+    if (node.bets.choose(isOne, false, [&](int64_t is) -> std::string {
           return llvm::formatv("{0} is {1}1, as a Squeeze has no axes",
                                shape[axis].str(), is ? "" : "not ");
         }))

@@ -1,6 +1,7 @@
 #include "codegen/emitter/Sums.h"
 
 #include "codegen/emitter/Conversions.h"
+#include "codegen/emitter/Functions.h"
 
 namespace rlx {
 namespace {
@@ -49,6 +50,15 @@ Vals Folds::results() const {
   for (Val &sum : sums)
     sum = isInParts ? convert(sum, DType::F64, DType::F32) : sum;
   return sums;
+}
+
+Val meanOf(Val sum, const Dim &count, DType dtype) {
+  // A narrow integer could not hold the count.
+  DType wide = isFloat(dtype) || dtype == DType::U64 ? dtype : DType::I64;
+  Val divisor = convert(sum.emitter->wideIndex(count), DType::I64, wide);
+  return convert(
+      compute(Function::Div, wide, {convert(sum, dtype, wide), divisor}), wide,
+      dtype);
 }
 
 } // namespace rlx

@@ -33,6 +33,9 @@ private:
   bool isInParts;
 };
 
+/// A sum of `count` elements, divided as in rlx.reduce.
+Val meanOf(Val sum, const Dim &count, DType dtype);
+
 } // namespace rlx
 
 #endif // RLX_CODEGEN_EMITTER_SUMS_H

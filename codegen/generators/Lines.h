@@ -3,6 +3,7 @@
 #ifndef RLX_CODEGEN_GENERATORS_LINES_H
 #define RLX_CODEGEN_GENERATORS_LINES_H
 
+#include "codegen/emitter/Conversions.h"
 #include "codegen/emitter/Kernel.h"
 
 namespace rlx {
@@ -53,6 +54,17 @@ struct Lines {
   Dim along, resultAlong;
   const Element *input, *store;
 };
+
+/// Where an element of `indices` points in a line of `size`. One that is out of
+/// range gives a position past the end.
+inline Dim positionIn(Site &site, const Element *indices, const Bindings &at,
+                      const Dim &size) {
+  Val end = site.e.wideIndex(size);
+  Val place = convert(site.value(indices, at), indices->dtype, DType::I64);
+  if (kindOf(indices->dtype) == ScalarKind::Int)
+    place = choose(place < 0, place + end, place);
+  return site.e.bindWide(choose(place < 0, end, place));
+}
 
 } // namespace rlx
 

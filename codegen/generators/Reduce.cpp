@@ -67,13 +67,8 @@ private:
   }
 
   void finish(Site &site, const Bindings &at, Val sum) const {
-    if (kind == ReduceKind::Mean) {
-      // A narrow integer could not hold the count.
-      DType wide = isFloat(dtype) || dtype == DType::U64 ? dtype : DType::I64;
-      Val divisor = convert(site.e.index(count), DType::I64, wide);
-      sum = compute(Function::Div, wide, {convert(sum, dtype, wide), divisor});
-      sum = convert(sum, wide, dtype);
-    }
+    if (kind == ReduceKind::Mean)
+      sum = meanOf(sum, count, dtype);
     site.finish(store, at, sum);
   }
 

@@ -5,6 +5,7 @@
 #include "codegen/emitter/Conversions.h"
 #include "codegen/emitter/Functions.h"
 #include "codegen/generators/Generators.h"
+#include "codegen/generators/Lines.h"
 
 namespace rlx {
 
@@ -46,11 +47,7 @@ void generate(Kernel &kernel, ScatterOp op) {
   };
   auto put = [&](Site &site, const Bindings &from) {
     Emitter &e = site.e;
-    Val end = e.index(size);
-    Val place = convert(site.value(indices, from), indices->dtype, DType::I64);
-    if (kindOf(indices->dtype) == ScalarKind::Int)
-      place = choose(place < 0, place + end, place);
-    Dim position = e.bind(choose(place < 0, end, place));
+    Dim position = positionIn(site, indices, from, size);
     e.branch({{position, size}}, [&] {
       if (!byRows)
         return update(site, from, position);

@@ -222,8 +222,8 @@ void shadeAttention(Kernel &kernel, const Attention &a) {
       });
     });
   };
-  Dim several = reaches(queries, 2);
-  addStage(1, 1 - several);
+  auto [one, several] = oneOrSeveral(queries);
+  addStage(1, one);
   addStage(std::min({mostQueries, mostSums / width,
                      estimate(queries, usualHeadSize)}),
            several);

@@ -4,6 +4,7 @@
 #include "codegen/emitter/Approximations.h"
 #include "codegen/emitter/Conversions.h"
 #include "codegen/emitter/Functions.h"
+#include "codegen/emitter/Sums.h"
 #include "codegen/gpu/Generators.h"
 #include "codegen/gpu/Team.h"
 

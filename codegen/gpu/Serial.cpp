@@ -65,11 +65,7 @@ void shade(Kernel &kernel, ScatterOp op) {
   formula.merge(lines);
 
   auto put = [&](Shader &s, const Bindings &from) {
-    Val end = s.wideIndex(size);
-    Val place = convert(s.value(indices, from), indices->dtype, DType::I64);
-    if (kindOf(indices->dtype) == ScalarKind::Int)
-      place = choose(place < 0, place + end, place);
-    Dim position = s.bindWide(choose(place < 0, end, place));
+    Dim position = positionIn(s, indices, from, size);
     s.branch({{position, size}}, [&] {
       Bindings to = from.with(target[axis], position);
       Val value = s.value(values, from);

@@ -132,13 +132,4 @@ void Team::forEachPosition(llvm::function_ref<void(const Dim &)> body) {
   });
 }
 
-Val meanOf(Val sum, const Dim &count, DType dtype) {
-  // A narrow integer could not hold the count.
-  DType wide = isFloat(dtype) || dtype == DType::U64 ? dtype : DType::I64;
-  Val divisor = convert(sum.emitter->wideIndex(count), DType::I64, wide);
-  return convert(
-      compute(Function::Div, wide, {convert(sum, dtype, wide), divisor}), wide,
-      dtype);
-}
-
 } // namespace rlx

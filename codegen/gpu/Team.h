@@ -54,9 +54,6 @@ private:
   Bounds isReal;
 };
 
-/// A sum of `count` elements, divided as in rlx.reduce.
-Val meanOf(Val sum, const Dim &count, DType dtype);
-
 } // namespace rlx
 
 #endif // RLX_CODEGEN_GPU_TEAM_H

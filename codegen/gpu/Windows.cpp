@@ -3,8 +3,8 @@
 
 #include "codegen/emitter/Conversions.h"
 #include "codegen/emitter/Functions.h"
+#include "codegen/emitter/Sums.h"
 #include "codegen/gpu/Generators.h"
-#include "codegen/gpu/Team.h"
 
 namespace rlx {
 namespace {
